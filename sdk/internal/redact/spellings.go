@@ -1,0 +1,112 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// minLength is the shortest value worth hiding. Anything shorter would show
+// itself by the holes that it leaves in a message.
+const minLength = 4
+
+var (
+	// setting matches the switches, ports and bare addresses that share a Secret with real secrets.
+	setting = regexp.MustCompile(`(?i)^(\d{1,5}|[a-z][a-z0-9+.-]*://[a-z0-9.\[\]:-]+/?|` +
+		`((true|false|enabled?|disabled?|none|auto|default|basic|bearer|tls|custom|oauth|apikey|header|query|` +
+		`amqps?|https?|plaintext|require|prefer|verify-ca|verify-full)[, ]*)+)$`)
+	// login matches "user:password@" at the start of a URL or of a Go MySQL address.
+	login = regexp.MustCompile(`^(?:[a-zA-Z][a-zA-Z0-9+.-]*://)?[^:/@\s]*:(.+)@`)
+	// secretPair matches a secret's entry in a query, a connection string or a JSON document.
+	secretPair = regexp.MustCompile(`(?i)(?:pass(?:word|wd)?|pwd|key|secret|token|sig(?:nature)?|credentials?)"?\s*(?:=|":)\s*` +
+		`(?:'([^']*)'|"([^"]*)"|([^;&\s]+))`)
+)
+
+// spellingsOf lists each text that would give one of the secrets away.
+func spellingsOf(secrets []string) []string {
+	set := map[string]bool{}
+	for _, secret := range secrets {
+		for _, part := range partsOf(secret) {
+			if trimmed := strings.TrimSpace(part); len(trimmed) < minLength || setting.MatchString(trimmed) {
+				continue
+			}
+			for _, spelling := range encodings(part) {
+				set[spelling] = true
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(set))
+}
+
+// partsOf returns a secret and the secrets inside it.
+func partsOf(secret string) []string {
+	trimmed := strings.TrimSpace(secret)
+	parts := []string{secret, trimmed}
+	var inner []string
+	if match := login.FindStringSubmatch(trimmed); match != nil {
+		inner = append(inner, match[1])
+	}
+	for _, match := range userinfoPassword.FindAllStringSubmatch(trimmed, -1) {
+		inner = append(inner, match[1])
+	}
+	for rest := trimmed; ; {
+		match := secretPair.FindStringSubmatchIndex(rest)
+		if match == nil {
+			break
+		}
+		// Exactly one of the three groups took part. Searching goes on inside
+		// it, since a shared access signature is itself a query.
+		start, end := max(match[2], match[4], match[6]), max(match[3], match[5], match[7])
+		inner = append(inner, rest[start:end])
+		rest = rest[start:]
+	}
+	for _, part := range inner {
+		parts = append(parts, part)
+		if unescaped, err := url.PathUnescape(part); err == nil {
+			parts = append(parts, unescaped)
+		}
+	}
+	return append(parts, longLines(trimmed)...)
+}
+
+// longLines returns the lines of a secret such as a PEM key, which a parser may quote one at a time.
+func longLines(secret string) []string {
+	const long = 16
+	var lines []string
+	for line := range strings.Lines(secret) {
+		if line = strings.TrimSpace(line); len(line) >= long && !strings.HasPrefix(line, "-----") {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// encodings returns a secret as URLs, headers, %q and JSON spell it.
+func encodings(secret string) []string {
+	quoted := strconv.Quote(secret)
+	inJSON, _ := json.Marshal(secret) // a string always encodes
+	all := []string{
+		strings.TrimSpace(secret),
+		url.QueryEscape(secret),
+		url.PathEscape(secret),
+		strings.TrimPrefix(url.UserPassword("", secret).String(), ":"),
+		quoted[1 : len(quoted)-1],
+		string(inJSON[1 : len(inJSON)-1]),
+	}
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		all = append(all, encoding.EncodeToString([]byte(secret)))
+		// Inside a longer encoded text, such as a basic login, the secret starts at any of three alignments.
+		for skip := range 3 {
+			whole := secret[skip:]
+			if whole = whole[:len(whole)/3*3]; len(whole) >= 6 {
+				all = append(all, encoding.EncodeToString([]byte(whole)))
+			}
+		}
+	}
+	return all
+}
