@@ -1,0 +1,61 @@
+package servers
+
+import (
+	"errors"
+	"math/rand/v2"
+	"net"
+	"os"
+	"strconv"
+	"sync"
+	"syscall"
+)
+
+// Ports come from below the kernel's ephemeral range, so no outgoing connection
+// can take one while its server starts or is down for a restart.
+const firstPort, portCount = 15000, 15000
+
+var ports struct {
+	sync.Mutex
+	file  *os.File
+	given map[int]bool
+}
+
+// FreePort returns a loopback port that nothing listens on, and that no other
+// caller gets, in this process or another, until this process ends.
+func FreePort() (int, error) {
+	ports.Lock()
+	defer ports.Unlock()
+	if ports.file == nil {
+		file, err := openLockFile("ports")
+		if err != nil {
+			return 0, err
+		}
+		ports.file, ports.given = file, map[int]bool{}
+	}
+	for range 1000 {
+		port := firstPort + rand.IntN(portCount)
+		// A port is claimed by locking the byte at its offset in a shared file.
+		claim := syscall.Flock_t{Type: syscall.F_WRLCK, Start: int64(port), Len: 1}
+		if ports.given[port] || syscall.FcntlFlock(ports.file.Fd(), syscall.F_SETLK, &claim) != nil {
+			continue
+		}
+		ports.given[port] = true
+		if listener, err := net.Listen("tcp", Loopback(port)); err == nil {
+			return port, listener.Close()
+		}
+	}
+	return 0, errors.New("found no free loopback port")
+}
+
+// Port is [FreePort] for a test.
+func Port(t T) int {
+	t.Helper()
+	port, err := FreePort()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	return port
+}
+
+// Loopback returns the address 127.0.0.1:port.
+func Loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
