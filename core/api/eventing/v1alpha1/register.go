@@ -1,0 +1,24 @@
+// Package v1alpha1 holds the kinds that subscribe to CloudEvents.
+//
+// +kubebuilder:object:generate=true
+// +groupName=eventing.keda.sh
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the group and version of every kind in this package.
+var GroupVersion = schema.GroupVersion{Group: "eventing.keda.sh", Version: "v1alpha1"}
+
+// AddToScheme registers the kinds of this package.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&CloudEventSource{}, &CloudEventSourceList{},
+		&ClusterCloudEventSource{}, &ClusterCloudEventSourceList{},
+	)
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
