@@ -32,12 +32,23 @@ func rewrite(file string, edit func(spec schema)) error {
 		return err
 	}
 	for _, version := range crd.member("spec")["versions"].([]any) {
-		edit(schema(version.(map[string]any)).member("schema").member("openAPIV3Schema").field("spec"))
+		spec := schema(version.(map[string]any)).member("schema").member("openAPIV3Schema").field("spec")
+		spec.walk(narrowQuantity)
+		edit(spec)
 	}
 	if text, err = yaml.Marshal(crd); err != nil {
 		return err
 	}
 	return os.WriteFile(file, append([]byte("---\n"), text...), 0o600)
+}
+
+// narrowQuantity replaces the generated pattern of a quantity, which admits
+// 1e1.5, that does not decode, and 1e-999999999, that takes minutes to.
+func narrowQuantity(s schema) {
+	if s["x-kubernetes-int-or-string"] == true && s["pattern"] != nil {
+		s["pattern"] = `^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$`
+		s["maxLength"] = 64
+	}
 }
 
 func finishScaledJob(spec schema) {
