@@ -1,0 +1,103 @@
+package resolve
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"strings"
+	"time"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/failure"
+)
+
+// collection is the parameters of one authentication object, as its sources fill them in.
+type collection struct {
+	*pass
+	scope    scope
+	values   map[string]string
+	renewAt  time.Time
+	problems problems
+}
+
+// collect reads every source, in KEDA's order: a later one overwrites an earlier
+// one. It goes on past a failure, so that all are reported and all are followed.
+func (p *pass) collect(ctx context.Context, auth *authentication) (Credentials, error) {
+	c := &collection{pass: p, scope: auth.scope, values: map[string]string{}}
+	for _, source := range auth.spec.Env {
+		c.addVariable(ctx, source)
+	}
+	if auth.spec.FilePath != "" && auth.scope.cluster {
+		values, renewAt, err := p.fileValues(auth.spec.FilePath)
+		maps.Copy(c.values, values)
+		c.renewAt = earliest(c.renewAt, renewAt)
+		c.problems.addAt("filePath", err)
+	}
+	for _, source := range auth.spec.ConfigMapTargetRef {
+		c.addKey(ctx, source.Parameter, p.configMap, source.Name, source.Key)
+	}
+	for _, source := range auth.spec.SecretTargetRef {
+		c.addKey(ctx, source.Parameter, p.secret, source.Name, source.Key)
+	}
+	for _, source := range auth.spec.BoundServiceAccountToken {
+		value, renewAt, err := p.boundToken(ctx, auth.scope, source.ServiceAccountName)
+		c.values[source.Parameter] = value
+		c.renewAt = earliest(c.renewAt, renewAt)
+		c.problems.add(err)
+	}
+	if auth.spec.OAuth2 != nil {
+		c.addOAuth2(ctx, auth.spec.OAuth2)
+	}
+	return Credentials{Values: c.values, AllowedHosts: auth.allowedHosts, RenewAt: c.renewAt}, c.problems.err()
+}
+
+func (c *collection) addKey(ctx context.Context, parameter string, open opener, name, key string) {
+	value, err := open.value(ctx, c.scope, name, key)
+	c.values[parameter] = value
+	c.problems.add(err)
+}
+
+// addVariable reads from the referrer's workload and namespace, for both kinds.
+func (c *collection) addVariable(ctx context.Context, source keda.AuthEnvironment) {
+	v, err := c.variable(ctx, source.ContainerName, source.Name)
+	switch {
+	case err != nil, v.state == optional:
+	case v.state == known:
+		c.values[source.Parameter] = v.value
+	case v.state == podOnly:
+		err = failure.Errorf(failure.Unsupported, "variable %.253q has a value only in a running pod; give it a literal value, or one from a Secret or ConfigMap", source.Name)
+	case c.workload.pod == nil:
+		err = failure.Errorf(failure.Config, "there is no pod template to take variable %.253q from; use secretTargetRef", source.Name)
+	default:
+		err = failure.Errorf(failure.Missing, "the workload's container has no variable %.253q; add it, or correct name or containerName", source.Name)
+	}
+	c.problems.addAt("env", err)
+}
+
+// addOAuth2 sets the parameters with which a scaler fetches its own tokens.
+func (c *collection) addOAuth2(ctx context.Context, oauth *keda.OAuth2) {
+	c.values["oauthTokenURI"] = oauth.TokenURL
+	c.values["clientID"] = oauth.ClientID
+	if oauth.ClientSecret != nil {
+		ref := oauth.ClientSecret.ValueFrom.SecretKeyRef
+		c.addKey(ctx, "clientSecret", c.secret, ref.Name, ref.Key)
+	}
+	if len(oauth.Scopes) > 0 {
+		c.values["scopes"] = strings.Join(oauth.Scopes, ",")
+	}
+	if len(oauth.TokenURLParams) > 0 {
+		params := url.Values{}
+		for key, value := range oauth.TokenURLParams {
+			params.Set(key, value)
+		}
+		c.values["endpointParams"] = params.Encode()
+	}
+}
+
+// earliest returns the earlier time, where zero stands for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
+}
