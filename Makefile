@@ -3,7 +3,7 @@
 MODULE := github.com/bellows-autoscaler/bellows
 # The latest tag, not the commit: a version that changes with each commit would relink every binary.
 VERSION ?= $(shell git describe --tags --abbrev=0 2>/dev/null || echo dev)
-LDFLAGS := -s -w -X $(MODULE)/core/internal/version.Version=$(VERSION) -X $(MODULE)/sdk.Version=$(VERSION)
+LDFLAGS := -s -w -X $(MODULE)/core/internal/version.Version=$(VERSION) -X $(MODULE)/sdk/internal/process.version=$(VERSION)
 COMMANDS := $(wildcard ./core/cmd/bellows ./plugins/bellows-*)
 
 # $(call tools,NAME...) puts pinned tools on PATH for the rest of a recipe's line.

@@ -1,0 +1,192 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+	"github.com/bellows-autoscaler/bellows/sdk/internal/process"
+)
+
+const (
+	defaultTimeout = 3 * time.Second
+	// maxReplyMargin is the most that a read gives up of the caller's deadline, so
+	// that the caller hears the scaler's account of a timeout and not just its own.
+	maxReplyMargin = 100 * time.Millisecond
+	// stuckLimit is how long a call may outlive its context before its instance is replaced.
+	stuckLimit = 10 * time.Second
+)
+
+// timeoutFromEnv is the install's own default for a read, under the name that KEDA's users know, or 0.
+func timeoutFromEnv() time.Duration {
+	timeout, _ := time.ParseDuration(os.Getenv("KEDA_HTTP_DEFAULT_TIMEOUT") + "ms") // 0 unless it is a number
+	return max(timeout, 0)
+}
+
+// recovering runs the plugin's own code. A panic may leave a lock held, so it costs the instance.
+func recovering[T any](in *instance, run func() (T, error)) (result T, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			process.LogPanic(in.secrets.Text(fmt.Sprint(value)))
+			in.discard()
+			err = faultf(codes.Internal, "the %s plugin has a bug: it panicked with %v; its log has the stack", in.kind.name, value)
+		}
+	}()
+	return run()
+}
+
+// A job is a call of the plugin's own code that the SDK can stop waiting for.
+type job[T any] struct {
+	in *instance
+	// done is closed once result and err are set.
+	done   chan struct{}
+	result T
+	err    error
+}
+
+func start[T any](in *instance, run func() (T, error)) *job[T] {
+	j := &job[T]{in: in, done: make(chan struct{})}
+	go func() {
+		defer close(j.done)
+		j.result, j.err = recovering(in, run)
+	}()
+	return j
+}
+
+// abandon keeps the instance open while the job winds down. If it does not,
+// closing the instance is the one thing that may free it and let reads recover.
+func (j *job[T]) abandon() {
+	j.in.hold()
+	go func() {
+		defer j.in.release()
+		select {
+		case <-j.done:
+		case <-time.After(stuckLimit):
+			j.in.discard()
+		}
+	}()
+}
+
+// withinDeadline returns on time even if read ignores its context.
+func withinDeadline[T any](ctx context.Context, in *instance, read func(context.Context) (T, error)) (T, error) {
+	limit := cmp.Or(in.scaler.Timeout, defaultTimeout)
+	margin := maxReplyMargin
+	if deadline, ok := ctx.Deadline(); ok {
+		left := time.Until(deadline)
+		margin = min(margin, left/20)
+		if in.scaler.Timeout == 0 || left-margin < limit {
+			limit = left - margin
+		}
+	}
+	readCtx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+
+	j := start(in, func() (T, error) { return read(readCtx) })
+	select {
+	case <-j.done:
+		if j.err == nil || readCtx.Err() == nil {
+			return j.result, j.err
+		}
+	case <-readCtx.Done():
+	}
+
+	var none T
+	late := fmt.Sprintf("the source did not answer within %s", limit.Round(10*time.Millisecond))
+	select {
+	case <-j.done:
+	case <-time.After(margin / 2):
+		j.abandon()
+		return none, faultf(codes.DeadlineExceeded, "%s", late)
+	}
+	if _, classified := errors.AsType[*fault](j.err); j.err == nil || classified {
+		return j.result, j.err
+	}
+	return none, faultf(codes.DeadlineExceeded, "%s: %w", late, j.err)
+}
+
+func (in *instance) read(ctx context.Context) (*scalerv1.Reading, error) {
+	reading, err := withinDeadline(ctx, in, in.scaler.Read)
+	if err != nil {
+		return nil, err
+	}
+	if math.IsNaN(reading.Value) {
+		return nil, NoData("%s", cmp.Or(reading.NoData, "the source's value is NaN, which is not a measurement"))
+	}
+	metric := &scalerv1.Metric{
+		Name:     in.scaler.Metric,
+		Value:    &reading.Value,
+		NoData:   presentable(reading.NoData, in.secrets),
+		Estimate: reading.Estimate,
+	}
+	if reading.Counts != nil {
+		metric.Waiting, metric.InFlight = new(reading.Counts.Waiting), new(reading.Counts.InFlight)
+	}
+	if reading.Target > 0 {
+		metric.Target = &reading.Target
+	}
+	return &scalerv1.Reading{Active: reading.Active, Metrics: []*scalerv1.Metric{metric}}, nil
+}
+
+func (in *instance) isActive(ctx context.Context) (*scalerv1.IsActiveResponse, error) {
+	if in.scaler.IsActive != nil {
+		active, err := withinDeadline(ctx, in, in.scaler.IsActive)
+		return &scalerv1.IsActiveResponse{Active: active}, err
+	}
+	reading, err := in.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &scalerv1.IsActiveResponse{Active: reading.GetActive(), NoData: reading.GetMetrics()[0].GetNoData()}, nil
+}
+
+// watch sends the current reading and then each that differs. Changes that come
+// faster than they can be read collapse into one. With no Scaler.Watch it sends the first only.
+func (in *instance) watch(ctx context.Context, send func(*scalerv1.Reading) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changes := make(chan struct{}, 1)
+	watcher := start(in, func() (any, error) {
+		if in.scaler.Watch == nil {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
+		return nil, in.scaler.Watch(ctx, func() {
+			select {
+			case changes <- struct{}{}:
+			default:
+			}
+		})
+	})
+	defer watcher.abandon()
+
+	var last *scalerv1.Reading
+	for {
+		readCtx, cancelRead := context.WithTimeout(ctx, cmp.Or(in.scaler.Timeout, defaultTimeout))
+		reading, err := in.read(readCtx)
+		cancelRead()
+		if err == nil && !proto.Equal(reading, last) {
+			last, err = reading, send(reading)
+		}
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		select {
+		case <-changes:
+		case <-watcher.done:
+			if len(changes) == 0 {
+				return cmp.Or(context.Cause(ctx), watcher.err)
+			}
+			<-changes
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+	"github.com/bellows-autoscaler/bellows/sdk/internal/params"
+)
+
+// A Type is a trigger type that a plugin serves. [Define] makes one.
+type Type struct {
+	name, doc                string
+	watches, needsKubernetes bool
+	schema                   *params.Schema
+	// ownerFields are the index paths of the config's fields of type Owner.
+	ownerFields [][]int
+	build       func(context.Context, *scalerv1.Trigger) (Scaler, error)
+}
+
+// An Option says more about a [Type].
+type Option func(*Type)
+
+// Doc describes the type, in Markdown, for its reference page.
+func Doc(markdown string) Option { return func(t *Type) { t.doc = strings.TrimSpace(markdown) } }
+
+// Watches declares that the type's scalers set [Scaler.Watch].
+func Watches() Option { return func(t *Type) { t.watches = true } }
+
+// NeedsKubernetes declares that the type calls the Kubernetes API. As a child of
+// the core, the plugin then gets KUBERNETES_SERVICE_HOST and _PORT, or KUBECONFIG.
+func NeedsKubernetes() Option { return func(t *Type) { t.needsKubernetes = true } }
+
+// Define returns the trigger type whose parameters are the fields of the struct
+// C. It panics if C's tags are wrong.
+//
+// The SDK calls open with a valid config, and keeps the Scaler for as long as
+// the trigger stays the same. It also opens and closes one just to validate a
+// trigger, which must work while the source is down: so open makes no network
+// call, and leaves connecting to the first Read. An error from open counts as
+// [Invalid] unless it has another class. Its context ends when it returns.
+func Define[C any](name string, open func(ctx context.Context, config C) (Scaler, error), options ...Option) Type {
+	schema, err := params.Compile(reflect.TypeFor[C]())
+	if err != nil {
+		panic(fmt.Sprintf("sdk.Define(%q): %v", name, err))
+	}
+	t := Type{name: name, schema: schema}
+	for _, option := range options {
+		option(&t)
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[C]()) {
+		if field.Type != reflect.TypeFor[Owner]() {
+			continue
+		}
+		if !field.IsExported() {
+			panic(fmt.Sprintf("sdk.Define(%q): field %s: the Owner's field must be exported", name, field.Name))
+		}
+		t.ownerFields = append(t.ownerFields, field.Index)
+	}
+	t.build = func(ctx context.Context, trigger *scalerv1.Trigger) (Scaler, error) {
+		var config C
+		if refused := t.decode(trigger, reflect.ValueOf(&config).Elem()); len(refused) > 0 {
+			return Scaler{}, refused
+		}
+		scaler, err := open(ctx, config)
+		if err != nil {
+			return Scaler{}, refusal(faultsOf(err))
+		}
+		scaler.Metric = metricNamer.Replace(scaler.Metric)
+		if scaler.Timeout <= 0 {
+			scaler.Timeout = timeoutFromEnv()
+		}
+		return scaler, t.check(scaler, trigger)
+	}
+	return t
+}
+
+// metricNamer keeps the names that KEDA gives, so that an adopted HPA stays the same.
+var metricNamer = strings.NewReplacer("/", "-", ".", "-", ":", "-", "%", "-", "(", "-", ")", "-")
+
+func (t *Type) decode(trigger *scalerv1.Trigger, config reflect.Value) refusal {
+	for _, index := range t.ownerFields {
+		config.FieldByIndex(index).Set(reflect.ValueOf(ownerOf(trigger)))
+	}
+	var refused refusal
+	unreadable := map[string]bool{}
+	for _, problem := range t.schema.Decode(trigger, config) {
+		refused = append(refused, faultsOf(Invalid(problem.GetParameter(), "%s", problem.GetMessage()))...)
+		unreadable[problem.GetParameter()] = true
+	}
+	for _, f := range faultsOf(t.schema.Validate(config)) {
+		repeated := slices.ContainsFunc(refused, func(earlier *fault) bool { return earlier.Error() == f.Error() })
+		if !repeated && !unreadable[f.parameter] {
+			refused = append(refused, f)
+		}
+	}
+	return refused
+}
+
+func (t *Type) check(s Scaler, trigger *scalerv1.Trigger) error {
+	switch {
+	case s.Metric == "" || s.Read == nil:
+		return faultf(codes.Internal, "the %s plugin has a bug: its Scaler needs both Metric and Read", t.name)
+	case s.Watch != nil && !t.watches:
+		return faultf(codes.Internal, "the %s plugin has a bug: it sets Watch, so Define needs the option sdk.Watches()", t.name)
+	case math.IsNaN(s.Target), math.IsInf(s.Target, 0), s.Target <= 0 && !trigger.GetTargetOptional():
+		return Invalid("", "the target is %v, but must be a number above 0, since it is the amount of work for one replica", s.Target)
+	}
+	return nil
+}
+
+func (t *Type) describe() *scalerv1.TriggerType {
+	return &scalerv1.TriggerType{
+		Name:         t.name,
+		Doc:          t.doc,
+		Parameters:   t.schema.Parameters(),
+		Capabilities: &scalerv1.Capabilities{Watch: t.watches, OwnerIndependent: len(t.ownerFields) == 0},
+	}
+}
+
+func ownerOf(trigger *scalerv1.Trigger) Owner {
+	owner := trigger.GetOwner()
+	return Owner{owner.GetKind(), owner.GetNamespace(), owner.GetName(), owner.GetUid()}
+}

@@ -1,0 +1,202 @@
+// Package httpsource reads a source over HTTP. It logs in, shares connections
+// between triggers, bounds what it reads, keeps credentials from following a
+// redirect elsewhere, and returns errors that are classified and hold no secret.
+package httpsource
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bellows-autoscaler/bellows/sdk"
+	"github.com/bellows-autoscaler/bellows/sdk/internal/redact"
+)
+
+const defaultMaxBody = 1 << 20
+
+// ErrTooLarge is in the chain of the error for a reply above [Options.MaxBody].
+var ErrTooLarge = errors.New("the reply is too large")
+
+// Options say how to reach one source.
+type Options struct {
+	// URL is the source's address, from [ParseURL]. Its path and query are part
+	// of each request, and its user is a basic login unless Auth has another.
+	URL *url.URL
+	// Auth is the login, and the TLS settings.
+	Auth Auth
+	// Headers are sent with each request, and are guarded as credentials are. Auth's replace them.
+	Headers Headers
+	// SkipVerify accepts any server certificate.
+	SkipVerify bool
+	// MaxBody bounds a reply, in bytes after decompression. Zero means 1 MiB.
+	MaxBody int64
+}
+
+// Headers are HTTP headers by name.
+type Headers map[string]string
+
+// Check returns an [sdk.Invalid] error, under parameter, for each header that cannot be sent.
+func (h Headers) Check(parameter string) error {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(h)) {
+		errs = append(errs, header{name, h[name], parameter, parameter}.check())
+	}
+	return errors.Join(errs...)
+}
+
+// ParseURL parses an HTTP or HTTPS address. Its error is [sdk.Invalid], under parameter, and does not quote the text.
+func ParseURL(parameter, text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	switch {
+	case !strings.Contains(text, "://"), err == nil && u.Scheme != "http" && u.Scheme != "https":
+		return nil, sdk.Invalid(parameter, "must start with http:// or https://")
+	case err != nil:
+		return nil, sdk.Invalid(parameter, "is not a valid URL; check its host and port, and percent-encode any password")
+	case u.Hostname() == "":
+		return nil, sdk.Invalid(parameter, "has no host")
+	}
+	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16); err != nil {
+		return nil, sdk.Invalid(parameter, "has a port above 65535")
+	}
+	return u, nil
+}
+
+// A Client reads one source. It is safe for concurrent use. Each call takes its deadline from its context.
+type Client struct {
+	// base has no user.
+	base    *url.URL
+	headers http.Header
+	// apiKey is added to the query of each request to the source.
+	apiKey  url.Values
+	maxBody int64
+	secrets []string
+
+	transports *transports
+	// tokens is nil without OAuth.
+	tokens   *tokenSource
+	releases []func() error
+}
+
+// New returns a client, and makes no network call. Close it when done.
+func New(o Options) (*Client, error) {
+	if o.URL == nil {
+		return nil, errors.New("httpsource.Options needs a URL")
+	}
+	if err := errors.Join(o.Auth.Validate(), o.Headers.Check("")); err != nil {
+		return nil, err
+	}
+	base := *o.URL
+	base.User, base.Fragment = nil, ""
+	c := &Client{base: &base, headers: http.Header{}, maxBody: cmp.Or(o.MaxBody, defaultMaxBody)}
+	c.setCredentials(o)
+
+	key := transportKey{o.Auth.pem(), o.SkipVerify}
+	shared, release, err := transportPool.Acquire(key, key.newTransports)
+	if err != nil {
+		return nil, err
+	}
+	c.transports, c.releases = shared, []func() error{release}
+	if o.Auth.uses("oauth") {
+		if c.tokens, release, err = acquireTokens(o.Auth, shared); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+		c.releases = append(c.releases, release)
+	}
+	return c, nil
+}
+
+func (c *Client) setCredentials(o Options) {
+	if user := o.URL.User; user != nil {
+		password, _ := user.Password()
+		c.headers.Set("Authorization", basicLogin(user.Username(), password))
+		c.secrets = append(c.secrets, password)
+	}
+	for name, value := range o.Headers {
+		c.headers.Set(name, value)
+	}
+	for _, h := range o.Auth.headers() {
+		c.headers.Set(h.name, h.value)
+	}
+	if name := o.Auth.queryKey(); name != "" {
+		c.apiKey = url.Values{name: {o.Auth.APIKey.Reveal()}}
+	}
+	c.secrets = append(c.secrets, o.URL.RawQuery, o.Auth.APIKey.Reveal(), o.Auth.Password.Reveal())
+	for _, values := range c.headers {
+		_, afterScheme, _ := strings.Cut(values[0], " ")
+		c.secrets = append(c.secrets, values[0], afterScheme)
+	}
+}
+
+// Hosts returns the hosts that get the trigger's credentials, for [sdk.Scaler.Hosts].
+func (c *Client) Hosts() []string {
+	hosts := []string{c.base.Host}
+	if c.tokens != nil && c.tokens.host != c.base.Host {
+		hosts = append(hosts, c.tokens.host)
+	}
+	return hosts
+}
+
+// Close gives up the client's share of connections and tokens.
+func (c *Client) Close() error {
+	var errs []error
+	for _, release := range c.releases {
+		errs = append(errs, release())
+	}
+	return errors.Join(errs...)
+}
+
+// Get asks for path, which is percent-encoded already and is added to the URL's
+// own. It returns any reply that arrives whole, so check [Response.Err].
+func (c *Client) Get(ctx context.Context, path string, query url.Values) (*Response, error) {
+	return c.fetch(ctx, http.MethodGet, path, query, nil)
+}
+
+// PostForm is Get with a form in the body. The request must be safe to send twice.
+func (c *Client) PostForm(ctx context.Context, path string, query, form url.Values) (*Response, error) {
+	return c.fetch(ctx, http.MethodPost, path, query, form)
+}
+
+func (c *Client) fetch(ctx context.Context, method, path string, query, form url.Values) (*Response, error) {
+	target := *c.base
+	if path != "" {
+		// A doubled slash would cost a redirect.
+		target.RawPath = strings.TrimRight(c.base.EscapedPath(), "/") + "/" + strings.TrimPrefix(path, "/")
+		var err error
+		if target.Path, err = url.PathUnescape(target.RawPath); err != nil {
+			return nil, fmt.Errorf("the request's path is not percent-encoded: %w", err)
+		}
+	}
+	target.RawQuery = strings.Trim(target.RawQuery+"&"+query.Encode(), "&")
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), strings.NewReader(form.Encode()))
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a request for %s: %w", c.base.Host, errors.Unwrap(err))
+	}
+	if method == http.MethodPost {
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		// Not sent. It lets net/http retry when the server has just closed an idle connection.
+		request.Header["Idempotency-Key"] = nil
+	}
+	return c.exchange(request)
+}
+
+// Do sends a request that another library made, and fits where that library takes
+// an HTTP client. The reply's body is bounded, and already read from the network.
+func (c *Client) Do(request *http.Request) (*http.Response, error) {
+	response, err := c.exchange(request)
+	if err != nil {
+		return nil, err
+	}
+	return response.raw, nil
+}
+
+// redactor also knows the OAuth token, which the SDK has never seen.
+func (c *Client) redactor(token string) *redact.Redactor {
+	return redact.New(append(slices.Clip(c.secrets), token)...)
+}

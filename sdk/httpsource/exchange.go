@@ -1,0 +1,164 @@
+package httpsource
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+const maxRedirects = 10
+
+// harmlessHeaders are the only ones that follow a redirect away from the source.
+var harmlessHeaders = []string{"Accept", "Content-Type", "User-Agent"}
+
+// exchange follows redirects itself. net/http would pass custom headers to any
+// host and Authorization to any port, and would turn a POST into an empty GET.
+func (c *Client) exchange(request *http.Request) (*Response, error) {
+	var token string
+	if c.tokens != nil {
+		var err error
+		if token, err = c.tokens.get(request.Context()); err != nil {
+			return nil, err
+		}
+	}
+	trusted := true
+	for range maxRedirects + 1 {
+		// Trust does not come back, or another host could choose what is asked with our credentials.
+		trusted = trusted && sameSource(c.base, request.URL)
+		response, err := c.send(request, trusted, token)
+		if err != nil {
+			return nil, err
+		}
+		if response.Status == http.StatusUnauthorized && trusted && c.tokens != nil {
+			c.tokens.reject(token)
+		}
+		location := response.Header.Get("Location")
+		if location == "" || !isRedirect(response.Status) {
+			return response, nil
+		}
+		if request, err = redirected(request, response.Status, location); err != nil {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("%s redirected more than %d times; check the address", c.base.Host, maxRedirects)
+}
+
+func (c *Client) send(request *http.Request, trusted bool, token string) (*Response, error) {
+	out := request.Clone(request.Context())
+	transport := c.transports.identified
+	if trusted {
+		c.addCredentials(out, token)
+	} else {
+		transport = c.transports.anonymous
+		c.removeCredentials(out)
+	}
+	if out.Header.Get("User-Agent") == "" {
+		out.Header.Set("User-Agent", "bellows")
+	}
+
+	raw, err := transport.RoundTrip(out)
+	if err != nil {
+		return nil, transportError(out.URL.Host, err, c.redactor(token))
+	}
+	defer raw.Body.Close()
+	response := &Response{Status: raw.StatusCode, Header: raw.Header, url: request.URL, client: c, token: token, trusted: trusted}
+	response.Body, err = io.ReadAll(io.LimitReader(raw.Body, c.maxBody+1))
+	switch tooLarge := int64(len(response.Body)) > c.maxBody; {
+	case err != nil:
+		return nil, transportError(out.URL.Host, fmt.Errorf("the reply broke off: %w", err), c.redactor(token))
+	case tooLarge && raw.StatusCode < http.StatusMultipleChoices:
+		return nil, fmt.Errorf("%w: %s sent more than %s", ErrTooLarge, out.URL.Host, byteSize(c.maxBody))
+	case tooLarge: // the status says more than the size does
+		response.Body = response.Body[:c.maxBody]
+	}
+	buffered := *raw
+	buffered.Body, buffered.Request = io.NopCloser(bytes.NewReader(response.Body)), request
+	response.raw = &buffered
+	return response, nil
+}
+
+func (c *Client) addCredentials(request *http.Request, token string) {
+	maps.Copy(request.Header, c.headers)
+	if host := c.headers.Get("Host"); host != "" {
+		request.Host = host
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	if c.apiKey != nil {
+		query := request.URL.Query()
+		maps.Copy(query, c.apiKey)
+		request.URL.RawQuery = query.Encode()
+	}
+}
+
+// removeCredentials also cleans the query, which a redirect often repeats.
+func (c *Client) removeCredentials(request *http.Request) {
+	kept := http.Header{}
+	for _, name := range harmlessHeaders {
+		if values, ok := request.Header[name]; ok {
+			kept[name] = values
+		}
+	}
+	request.Header = kept
+
+	query, own := request.URL.Query(), c.base.Query()
+	count := len(query)
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return c.apiKey.Has(name) || own.Has(name) })
+	if len(query) != count {
+		request.URL.RawQuery = query.Encode()
+	}
+}
+
+// sameSource takes another port for another host, except in the usual move from HTTP to HTTPS.
+func sameSource(base, target *url.URL) bool {
+	if !strings.EqualFold(base.Hostname(), target.Hostname()) || base.Scheme == "https" && target.Scheme != "https" {
+		return false
+	}
+	return portOf(base) == portOf(target) || portOf(base) == "80" && target.Scheme == "https" && portOf(target) == "443"
+}
+
+func portOf(u *url.URL) string {
+	if u.Scheme == "https" {
+		return cmp.Or(u.Port(), "443")
+	}
+	return cmp.Or(u.Port(), "80")
+}
+
+func isRedirect(status int) bool {
+	switch status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	}
+	return false
+}
+
+func redirected(request *http.Request, status int, location string) (*http.Request, error) {
+	target, err := request.URL.Parse(location)
+	if err != nil || target.Scheme != "http" && target.Scheme != "https" {
+		return nil, fmt.Errorf("%s redirected to something that is not an HTTP address", request.URL.Host)
+	}
+	next := request.Clone(request.Context())
+	next.URL, next.Host = target, ""
+	switch {
+	case status == http.StatusSeeOther:
+		next.Method, next.Body, next.GetBody, next.ContentLength = http.MethodGet, nil, nil, 0
+	case request.GetBody != nil:
+		next.Body, err = request.GetBody()
+	case request.Body != nil && request.Body != http.NoBody:
+		err = fmt.Errorf("%s redirected a request that cannot be sent twice; use the address that it redirects to", request.URL.Host)
+	}
+	return next, err
+}
+
+func byteSize(n int64) string {
+	if n%(1<<20) == 0 {
+		return fmt.Sprintf("%d MiB", n>>20)
+	}
+	return fmt.Sprintf("%d bytes", n)
+}

@@ -1,0 +1,95 @@
+package httpsource
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"github.com/bellows-autoscaler/bellows/sdk"
+)
+
+// maxQuoteBytes is how much of a server's words an error repeats.
+const maxQuoteBytes = 300
+
+// A Response is a whole reply.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+
+	raw     *http.Response
+	url     *url.URL
+	client  *Client
+	token   string
+	trusted bool
+}
+
+// Err returns nil for a 2xx status, and otherwise an error of the class that the
+// status implies. It leaves the body out: the address is the user's choice, and
+// a condition must not show them what some other service says.
+func (r *Response) Err() error {
+	if r.Status >= http.StatusOK && r.Status < http.StatusMultipleChoices {
+		return nil
+	}
+	answer := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", r.url.Host, r.Status, http.StatusText(r.Status)))
+	switch r.Status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		if !r.trusted {
+			return sdk.Unauthenticated("%s; credentials do not follow a redirect from %s, so use the address that it redirects to", answer, r.client.base.Host)
+		}
+		return sdk.Unauthenticated("%s; check the trigger's credentials and their rights", answer)
+	case http.StatusNotFound:
+		return sdk.NotFound("%s for %s; check the address", answer, r.Quote(r.url.EscapedPath()))
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return fmt.Errorf("%s; it is overloaded or limits requests", answer)
+	}
+	if r.Status >= http.StatusBadRequest && r.Status < http.StatusInternalServerError {
+		return sdk.Invalid("", "%s; check the trigger's address and parameters", answer)
+	}
+	return fmt.Errorf("%s; check that the server is healthy", answer)
+}
+
+// JSON decodes the body into v, if [Response.Err] is nil.
+func (r *Response) JSON(v any) error {
+	if err := r.Err(); err != nil {
+		return err
+	}
+	body := bytes.TrimSpace(r.Body)
+	var what string
+	switch err := json.Unmarshal(body, v); {
+	case err == nil:
+		return nil
+	case len(body) == 0:
+		what = "an empty body, not JSON"
+	case body[0] == '<':
+		what = "HTML or XML, not JSON"
+	case json.Valid(body):
+		what = "JSON of another shape than expected"
+	default:
+		what = "something that is not valid JSON"
+	}
+	return fmt.Errorf("%s answered with %s; check that the address is that of the API, and not of a login page or another service", r.url.Host, what)
+}
+
+// Quote makes text from the reply, such as the source's own error message, fit for an
+// error: one short line, without any credential that the request carried.
+func (r *Response) Quote(text string) string {
+	return shorten(r.client.redactor(r.token).Text(text))
+}
+
+// shorten cuts between words where it can, so as not to leave half of a secret that only the SDK knows.
+func shorten(text string) string {
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(text) > maxQuoteBytes {
+		text = text[:maxQuoteBytes]
+		if space := strings.LastIndexByte(text, ' '); space > 0 {
+			text = text[:space]
+		}
+		text += "..."
+	}
+	return strings.ToValidUTF8(text, "?")
+}

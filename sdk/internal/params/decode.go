@@ -1,0 +1,136 @@
+package params
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+)
+
+// maxQuoted is the longest text that a message repeats.
+const maxQuoted = 64
+
+// IsExternal reports whether a trigger reaches its plugin by address, and not by the plugin's own type.
+func IsExternal(t *scalerv1.Trigger) bool {
+	return t.GetType() == "external" || t.GetType() == "external-push"
+}
+
+// Decode fills config, an addressable value of the schema's struct, and returns every problem with a single value.
+func (s *Schema) Decode(t *scalerv1.Trigger, config reflect.Value) []*scalerv1.Problem {
+	var problems []*scalerv1.Problem
+	for _, f := range s.fields {
+		text, source := f.lookup(t)
+		err := f.store(t, text, config.FieldByIndex(f.index))
+		if err == nil {
+			continue
+		}
+		message := err.Error()
+		switch {
+		case text == "":
+			message += s.whereToSet(f, t)
+		case source == fromMetadata && f.quotable(text):
+			message += fmt.Sprintf(" (got %q)", text)
+		}
+		problems = append(problems, &scalerv1.Problem{Parameter: f.Name, Message: message})
+	}
+	return problems
+}
+
+// Validate calls the Validate method of each embedded block and then of config itself.
+// A promoted method runs twice, so errors may repeat.
+func (s *Schema) Validate(config reflect.Value) error {
+	var errs []error
+	for _, path := range s.blocks {
+		block := config.FieldByIndex(path)
+		// NewAt, since reflect hides the methods of a block whose type is not exported.
+		pointer := reflect.NewAt(block.Type(), block.Addr().UnsafePointer())
+		if validator, ok := reflect.TypeAssert[interface{ Validate() error }](pointer); ok {
+			errs = append(errs, validator.Validate())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Secrets returns the values of a trigger that must not be shown.
+func (s *Schema) Secrets(t *scalerv1.Trigger) []string {
+	var secrets []string
+	for _, value := range t.GetCredentials() {
+		secrets = append(secrets, value)
+	}
+	for _, value := range t.GetEnv() {
+		secrets = append(secrets, value)
+	}
+	for _, f := range s.fields {
+		for _, key := range f.keys {
+			if value, ok := t.GetMetadata()[key]; ok && f.Secret {
+				secrets = append(secrets, value)
+			}
+		}
+	}
+	return secrets
+}
+
+// sourcesFor lets an external trigger take credentials from the environment,
+// since by default nothing else carries them there.
+func (f *field) sourcesFor(t *scalerv1.Trigger) []scalerv1.ParameterSource {
+	if IsExternal(t) && slices.Contains(f.Sources, fromAuth) && !slices.Contains(f.Sources, fromEnv) {
+		return append(slices.Clip(f.Sources), fromEnv)
+	}
+	return f.Sources
+}
+
+func (f *field) lookup(t *scalerv1.Trigger) (string, scalerv1.ParameterSource) {
+	for _, source := range f.sourcesFor(t) {
+		for _, key := range f.keys {
+			var text string
+			switch source {
+			case fromAuth:
+				text = t.GetCredentials()[key]
+			case fromEnv:
+				text = t.GetEnv()[strings.TrimSpace(t.GetMetadata()[key+EnvSuffix])]
+			default:
+				text = t.GetMetadata()[key]
+			}
+			if text = strings.TrimSpace(text); text != "" {
+				return text, source
+			}
+		}
+	}
+	return "", 0
+}
+
+func (f *field) store(t *scalerv1.Trigger, text string, into reflect.Value) error {
+	if text != "" {
+		if err := f.parse(text, into); err != nil {
+			return err
+		}
+	}
+	if text == "" || f.meansAbsent(into) {
+		switch {
+		case f.DefaultValue != "":
+			return f.parse(f.DefaultValue, into)
+		case f.Required && (!f.target || !t.GetTargetOptional()):
+			return errors.New("is required")
+		}
+		return nil
+	}
+	if f.target && !t.GetTargetOptional() && reflect.Indirect(into).Convert(reflect.TypeFor[float64]()).Float() <= 0 {
+		return errors.New("must be above 0, since it is the amount of work for one replica")
+	}
+	return nil
+}
+
+// meansAbsent is true of a duration of 0 and of a list with nothing but commas.
+func (f *field) meansAbsent(value reflect.Value) bool {
+	value = reflect.Indirect(value)
+	return f.Type == scalerv1.ParameterType_PARAMETER_TYPE_DURATION && value.IsZero() ||
+		f.Type == scalerv1.ParameterType_PARAMETER_TYPE_LIST && value.Len() == 0
+}
+
+// quotable leaves out maps, which hold headers.
+func (f *field) quotable(text string) bool {
+	return !f.Secret && f.Type != scalerv1.ParameterType_PARAMETER_TYPE_MAP && len(text) <= maxQuoted
+}

@@ -1,0 +1,89 @@
+package sdk
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"google.golang.org/grpc"
+
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+	"github.com/bellows-autoscaler/bellows/proto/externalscaler"
+	"github.com/bellows-autoscaler/bellows/sdk/internal/params"
+)
+
+const (
+	// maxKEDAValue still fits the 64-bit thousandths that KEDA converts a value to.
+	maxKEDAValue = 9e15
+	// replicasForInfinity passes any real maximum, and still fits the HPA's 32-bit arithmetic.
+	replicasForInfinity = 1e5
+)
+
+// kedaService serves the same types over KEDA's external scaler protocol.
+type kedaService struct {
+	externalscaler.UnimplementedExternalScalerServer
+	v1 *service
+}
+
+func (k kedaService) GetMetricSpec(ctx context.Context, ref *externalscaler.ScaledObjectRef) (*externalscaler.GetMetricSpecResponse, error) {
+	return withInstance(ctx, k.v1, triggerOf(ref), false, func(in *instance) (*externalscaler.GetMetricSpecResponse, error) {
+		return &externalscaler.GetMetricSpecResponse{MetricSpecs: []*externalscaler.MetricSpec{{
+			MetricName:      in.scaler.Metric,
+			TargetSize:      int64(math.Ceil(min(in.scaler.Target, maxKEDAValue))),
+			TargetSizeFloat: in.scaler.Target,
+		}}}, nil
+	})
+}
+
+func (k kedaService) GetMetrics(ctx context.Context, req *externalscaler.GetMetricsRequest) (*externalscaler.GetMetricsResponse, error) {
+	return withInstance(ctx, k.v1, triggerOf(req.GetScaledObjectRef()), true, func(in *instance) (*externalscaler.GetMetricsResponse, error) {
+		reading, err := in.read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		value := reading.GetMetrics()[0].GetValue()
+		if math.IsInf(value, 1) { // KEDA would take it for 0
+			value = in.scaler.Target * replicasForInfinity
+		}
+		value = max(-maxKEDAValue, min(value, maxKEDAValue))
+		return &externalscaler.GetMetricsResponse{MetricValues: []*externalscaler.MetricValue{{
+			MetricName:       in.scaler.Metric,
+			MetricValue:      int64(math.Ceil(value)),
+			MetricValueFloat: value,
+		}}}, nil
+	})
+}
+
+func (k kedaService) IsActive(ctx context.Context, ref *externalscaler.ScaledObjectRef) (*externalscaler.IsActiveResponse, error) {
+	reply, err := k.v1.IsActive(ctx, &scalerv1.IsActiveRequest{Trigger: triggerOf(ref)})
+	if err != nil {
+		return nil, err
+	}
+	return &externalscaler.IsActiveResponse{Result: reply.GetActive()}, nil
+}
+
+// StreamIsActive stays open for a scaler that cannot watch, as KEDA would redial a refused stream for ever.
+func (k kedaService) StreamIsActive(ref *externalscaler.ScaledObjectRef, stream grpc.ServerStreamingServer[externalscaler.IsActiveResponse]) error {
+	return k.v1.stream(stream.Context(), triggerOf(ref), func(ctx context.Context, in *instance) error {
+		return in.watch(ctx, func(reading *scalerv1.Reading) error {
+			return stream.Send(&externalscaler.IsActiveResponse{Result: reading.GetActive()})
+		})
+	})
+}
+
+// triggerOf moves the values that KEDA puts under keys ending in FromEnv to where the contract has them.
+func triggerOf(ref *externalscaler.ScaledObjectRef) *scalerv1.Trigger {
+	trigger := &scalerv1.Trigger{
+		Type:     "external",
+		Owner:    &scalerv1.Owner{Namespace: ref.GetNamespace(), Name: ref.GetName()},
+		Metadata: map[string]string{},
+		Env:      map[string]string{},
+	}
+	for key, value := range ref.GetScalerMetadata() {
+		if strings.HasSuffix(key, params.EnvSuffix) {
+			trigger.Env[key], value = value, key
+		}
+		trigger.Metadata[key] = value
+	}
+	return trigger
+}

@@ -1,0 +1,167 @@
+// Package sdktest serves a plugin's types inside a test, over real gRPC, so
+// that the test sees what the core would.
+package sdktest
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/test/bufconn"
+
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+	"github.com/bellows-autoscaler/bellows/sdk"
+)
+
+// callTimeout is generous, for busy machines. To test a timeout, set the trigger's own.
+const callTimeout = 30 * time.Second
+
+// A Trigger is what a test asks a plugin about.
+type Trigger struct {
+	// Type may be empty for the plugin's first type.
+	Type string
+	// Metadata is the trigger's own, Credentials are its TriggerAuthentication's,
+	// and Env holds the workload's variables by name.
+	Metadata, Credentials, Env map[string]string
+	// TargetOptional says that a formula supplies the target.
+	TargetOptional bool
+}
+
+// A Plugin is a set of types being served. It stops when the test ends.
+type Plugin struct {
+	// Conn reaches the plugin, for calls that the methods here do not cover.
+	Conn *grpc.ClientConn
+
+	t         testing.TB
+	client    scalerv1.ScalerClient
+	firstType string
+}
+
+// Start serves the types in memory, so it also works inside a [testing/synctest] bubble.
+func Start(t testing.TB, types ...sdk.Type) *Plugin {
+	t.Helper()
+	listener := bufconn.Listen(1 << 20)
+	ctx, stop := context.WithCancel(context.Background())
+	served := make(chan error, 1)
+	go func() { served <- sdk.ServeListener(ctx, listener, types...) }()
+	t.Cleanup(func() {
+		stop()
+		if err := <-served; err != nil {
+			t.Errorf("serve the plugin: %v", err)
+		}
+	})
+	conn, err := grpc.NewClient("passthrough:///plugin",
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+	if err != nil {
+		t.Fatalf("dial the plugin: %v", err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+
+	p := &Plugin{Conn: conn, t: t, client: scalerv1.NewScalerClient(conn)}
+	description, err := call(p, p.client.Describe, &scalerv1.DescribeRequest{})
+	if err != nil {
+		t.Fatalf("describe the plugin: %v", err)
+	}
+	p.firstType = description.GetTriggerTypes()[0].GetName()
+	return p
+}
+
+// Spec validates the trigger.
+func (p *Plugin) Spec(trigger Trigger) (*scalerv1.GetMetricSpecResponse, error) {
+	return call(p, p.client.GetMetricSpec, &scalerv1.GetMetricSpecRequest{Trigger: p.Message(trigger)})
+}
+
+// Read measures the source. Equal triggers share an instance until Close.
+func (p *Plugin) Read(trigger Trigger) (sdk.Reading, error) {
+	reply, err := call(p, p.client.GetMetrics, &scalerv1.GetMetricsRequest{Trigger: p.Message(trigger)})
+	if err != nil {
+		return sdk.Reading{}, err
+	}
+	return readingOf(reply.GetReading()), nil
+}
+
+// IsActive asks whether there is work.
+func (p *Plugin) IsActive(trigger Trigger) (bool, error) {
+	reply, err := call(p, p.client.IsActive, &scalerv1.IsActiveRequest{Trigger: p.Message(trigger)})
+	return reply.GetActive(), err
+}
+
+// Watch opens a stream that lasts until ctx ends. Each call of next waits for one reading.
+func (p *Plugin) Watch(ctx context.Context, trigger Trigger) (next func() (sdk.Reading, error)) {
+	stream, openErr := p.client.Watch(ctx, &scalerv1.WatchRequest{Trigger: p.Message(trigger)})
+	return func() (sdk.Reading, error) {
+		if openErr != nil {
+			return sdk.Reading{}, openErr
+		}
+		reply, err := stream.Recv()
+		if err != nil {
+			return sdk.Reading{}, err
+		}
+		return readingOf(reply.GetReading()), nil
+	}
+}
+
+// Close says that the trigger is gone. Its Scaler is closed soon after.
+func (p *Plugin) Close(trigger Trigger) error {
+	_, err := call(p, p.client.Close, &scalerv1.CloseRequest{InstanceKey: p.Message(trigger).GetInstanceKey()})
+	return err
+}
+
+// Message returns the trigger as the core would send it.
+func (p *Plugin) Message(trigger Trigger) *scalerv1.Trigger {
+	message := &scalerv1.Trigger{
+		Type:           cmp.Or(trigger.Type, p.firstType),
+		Owner:          &scalerv1.Owner{Kind: "ScaledObject", Namespace: "default", Name: "test", Uid: "test-uid"},
+		Metadata:       trigger.Metadata,
+		Credentials:    trigger.Credentials,
+		Env:            trigger.Env,
+		TargetOptional: trigger.TargetOptional,
+	}
+	message.InstanceKey = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", trigger)))
+	return message
+}
+
+// WantError fails the test unless err has the code and its message holds each of the fragments.
+func WantError(t testing.TB, err error, code codes.Code, fragments ...string) {
+	t.Helper()
+	got := status.Convert(err)
+	if got.Code() != code {
+		t.Errorf("got %v %q, want code %v", got.Code(), got.Message(), code)
+	}
+	for _, fragment := range fragments {
+		if !strings.Contains(got.Message(), fragment) {
+			t.Errorf("got %q, want it to hold %q", got.Message(), fragment)
+		}
+	}
+}
+
+func call[Request, Reply any](p *Plugin, method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(p.t.Context(), callTimeout)
+	defer cancel()
+	return method(ctx, request)
+}
+
+func readingOf(reading *scalerv1.Reading) sdk.Reading {
+	metric := reading.GetMetrics()[0]
+	result := sdk.Reading{
+		Value:    metric.GetValue(),
+		Active:   reading.GetActive(),
+		NoData:   metric.GetNoData(),
+		Estimate: metric.GetEstimate(),
+		Target:   metric.GetTarget(),
+	}
+	if metric.Waiting != nil {
+		result.Counts = &sdk.Counts{Waiting: metric.GetWaiting(), InFlight: metric.GetInFlight()}
+	}
+	return result
+}
