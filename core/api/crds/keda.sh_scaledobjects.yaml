@@ -522,6 +522,10 @@ spec:
               scaleTargetKind:
                 description: ScaleTargetKind is the workload's kind, such as apps/v1.Deployment.
                 type: string
+              scaleTargetName:
+                description: ScaleTargetName is the workload that OriginalReplicaCount
+                  was read from.
+                type: string
               triggersActivity:
                 additionalProperties:
                   description: TriggerActivityStatus says whether one metric shows

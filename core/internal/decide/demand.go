@@ -6,10 +6,9 @@ import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-)
 
-// CompositeMetric is the name of a formula's result.
-const CompositeMetric = "composite-metric"
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+)
 
 // ErrPending is the error of a Signal whose trigger has not been read yet.
 var ErrPending = errors.New("the trigger has not been read yet")
@@ -85,7 +84,7 @@ func Assess(p Policy, triggers []Trigger, replicas int32, now time.Time) Demand 
 			}
 		case !t.Failing():
 			d.Pending = true
-		case p.Fallback.Covers(t.Failures):
+		case p.InFallback(t):
 			d.Fallback = true
 		default:
 			d.Failing, d.Invalid = true, d.Invalid || t.Invalid
@@ -108,8 +107,8 @@ func (d *Demand) keepApart(p Policy, triggers []Trigger, replicas int32) {
 		d.Measured = d.Measured || (t.Err == nil && t.Active)
 		for _, m := range t.Metrics {
 			s := Signal{Metric: m, Type: t.Type, Err: t.Err}
-			if t.Failing() && p.Fallback.Covers(t.Failures) {
-				s.Goal, s.Err = new(p.Fallback.goal(replicas)), nil
+			if p.InFallback(t) {
+				s.Goal, s.Err = new(fallbackGoal(p.Fallback, replicas)), nil
 			}
 			d.Signals = append(d.Signals, s)
 		}
@@ -117,11 +116,11 @@ func (d *Demand) keepApart(p Policy, triggers []Trigger, replicas int32) {
 }
 
 func (d *Demand) combine(p Policy, triggers []Trigger, replicas int32) {
-	d.Signals = []Signal{{Metric: Metric{Name: CompositeMetric, Target: p.Modifier.Target}, Type: p.Modifier.Type}}
+	d.Signals = []Signal{{Metric: Metric{Name: keda.CompositeMetricName, Target: p.Modifier.Target}, Type: p.Modifier.Type}}
 	s := &d.Signals[0]
 	values := make(map[string]*float64, len(triggers))
 	for _, t := range triggers {
-		if t.Err != nil && (!t.Failing() || !p.Fallback.Covers(t.Failures)) {
+		if t.Err != nil && !p.InFallback(t) {
 			s.Err = t.Err
 			return
 		}
@@ -129,8 +128,8 @@ func (d *Demand) combine(p Policy, triggers []Trigger, replicas int32) {
 			values[t.Name] = t.total()
 		}
 	}
-	if d.Fallback && p.Fallback.Behavior != ScalingModifiers {
-		s.Goal = new(p.Fallback.goal(replicas))
+	if d.Fallback && p.Fallback.Behavior != keda.FallbackBehaviorScalingModifiers {
+		s.Goal = new(fallbackGoal(p.Fallback, replicas))
 		return
 	}
 	result, err := p.Modifier.Formula(values)
@@ -139,7 +138,7 @@ func (d *Demand) combine(p Policy, triggers []Trigger, replicas int32) {
 		s.Value = *result
 		d.Measured = d.Measured || *result > p.Modifier.Activation
 		return
-	case err == nil && p.Fallback != nil && p.Fallback.Behavior == ScalingModifiers:
+	case err == nil && p.Fallback != nil && p.Fallback.Behavior == keda.FallbackBehaviorScalingModifiers:
 		s.Goal = new(p.Fallback.Replicas)
 		return
 	case err == nil:

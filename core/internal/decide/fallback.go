@@ -3,36 +3,22 @@ package decide
 import (
 	"math"
 	"time"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 )
 
-// FallbackBehavior is a value of spec.fallback.behavior.
-type FallbackBehavior string
-
-// The fallback behaviours.
-const (
-	Static                  FallbackBehavior = "static"
-	CurrentReplicas         FallbackBehavior = "currentReplicas"
-	CurrentReplicasIfHigher FallbackBehavior = "currentReplicasIfHigher"
-	CurrentReplicasIfLower  FallbackBehavior = "currentReplicasIfLower"
-	ScalingModifiers        FallbackBehavior = "scalingModifiers"
-)
-
-// Fallback is what stands in for a trigger that keeps failing.
-type Fallback struct {
-	Threshold, Replicas int32
-	Behavior            FallbackBehavior
+// InFallback reports whether a trigger has failed often enough for the fallback to stand in.
+func (p Policy) InFallback(t Trigger) bool {
+	return p.Fallback != nil && t.Failing() && t.Failures > p.Fallback.FailureThreshold
 }
 
-// Covers reports whether a trigger with this many failures in a row is in fallback.
-func (f *Fallback) Covers(failures int32) bool { return f != nil && failures > f.Threshold }
-
-func (f *Fallback) goal(current int32) int32 {
+func fallbackGoal(f *keda.Fallback, current int32) int32 {
 	switch f.Behavior {
-	case CurrentReplicas:
+	case keda.FallbackBehaviorCurrentReplicas:
 		return current
-	case CurrentReplicasIfHigher:
+	case keda.FallbackBehaviorCurrentReplicasIfHigher:
 		return max(current, f.Replicas)
-	case CurrentReplicasIfLower:
+	case keda.FallbackBehaviorCurrentReplicasIfLower:
 		return min(current, f.Replicas)
 	default:
 		return f.Replicas

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 )
 
 // Policy is what the user asked for, with defaults filled in.
@@ -19,7 +21,7 @@ type Policy struct {
 
 	PauseIn, PauseOut, Forced bool
 
-	Fallback *Fallback
+	Fallback *keda.Fallback
 	Modifier *Modifier
 	Behavior *autoscalingv2.HorizontalPodAutoscalerBehavior
 }
@@ -66,6 +68,7 @@ const (
 	Restored        Reason = "the ScaledObject was deleted"
 
 	Working         Reason = "the triggers are active"
+	LeftToUser      Reason = "class external leaves the count to your own HPA"
 	Resting         Reason = "there is no work"
 	OnTarget        Reason = "the metrics are on target, within the tolerance"
 	AwaitingReading Reason = "a trigger has not been read yet"

@@ -112,7 +112,13 @@ func (src *source) fail(err error) {
 		src.failingSince = time.Now()
 	}
 	src.err, src.jitter = err, rand.Float64()
+	src.invalid = src.validated != src.epoch && isMistake(err)
 	src.failures++
+}
+
+func isMistake(err error) bool {
+	class := failure.ClassOf(err)
+	return class == failure.Config || class == failure.Unsupported
 }
 
 // store keeps a good reading, and reports whether it is the start of activity.

@@ -52,6 +52,8 @@ type Sample struct {
 	At time.Time
 	// Err is why the last read failed.
 	Err error
+	// Invalid says that Err came before any read, and is a mistake in the trigger itself.
+	Invalid bool
 	// FailingSince is when the current run of failures began.
 	FailingSince time.Time
 	// ActivatedAt is when a stream last said "active" without giving a value.

@@ -39,6 +39,7 @@ type source struct {
 	reading      *scalers.Reading
 	at           time.Time
 	err          error
+	invalid      bool
 	failures     int
 	failingSince time.Time
 	// jitter, from 0 to 1, is drawn anew at each failure.

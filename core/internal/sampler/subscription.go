@@ -136,6 +136,7 @@ func (s *slot) sample() Sample {
 	sample := Sample{Spec: s.before.Spec}
 	src := s.source
 	if src == nil {
+		sample.Invalid = isMistake(s.request.Err)
 		return s.failed(sample, s.request.Err, s.since)
 	}
 	if src.spec != nil {
@@ -144,10 +145,12 @@ func (s *slot) sample() Sample {
 	sample.ActivatedAt = src.activatedAt
 	switch {
 	case src.err != nil:
+		sample.Invalid = src.invalid
 		return s.failed(sample, src.err, src.failingSince)
 	case s.hasOwnReading():
 		sample.Reading, sample.At = src.reading, src.at
 	case s.before.Err != nil:
+		sample.Invalid = s.before.Invalid
 		return s.failed(sample, s.before.Err, s.since)
 	}
 	return sample

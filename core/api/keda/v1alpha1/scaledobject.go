@@ -144,6 +144,8 @@ type ScaledObjectStatus struct {
 	// ScaleTargetKind is the workload's kind, such as apps/v1.Deployment.
 	ScaleTargetKind string                    `json:"scaleTargetKind,omitempty"`
 	ScaleTargetGVKR *GroupVersionKindResource `json:"scaleTargetGVKR,omitempty"`
+	// ScaleTargetName is the workload that OriginalReplicaCount was read from.
+	ScaleTargetName string `json:"scaleTargetName,omitempty"`
 	// OriginalReplicaCount is the workload's count before it was first scaled.
 	OriginalReplicaCount *int32 `json:"originalReplicaCount,omitempty"`
 	// LastActiveTime is when the cooldown starts from.
