@@ -28,18 +28,18 @@ lint:
 test: build
 	@go run ./test/tools servers
 	@skipped=$$(mktemp) && trap 'rm -f "$$skipped"' EXIT && \
-	BELLOWS_SKIPPED="$$skipped" go test -count=1 -timeout=30m -ldflags='-s -w' $(PACKAGES); status=$$?; \
+	BELLOWS_BUILT=1 BELLOWS_SKIPPED="$$skipped" go test -count=1 -timeout=30m -ldflags='-s -w' $(PACKAGES); status=$$?; \
 	if [ -s "$$skipped" ]; then echo; echo "Skipped for want of a server:"; sort -u "$$skipped"; fi; \
 	exit $$status
 
 demo: build
 	@go build -ldflags '-s -w' -o bin/demo/ ./test/demo/...
-	@exec bin/demo/demo
+	@BELLOWS_BUILT=1 exec bin/demo/demo
 
 playground: build
 	@go build -ldflags '-s -w' -o bin/demo/ ./test/demo/...
-	@exec bin/demo/demo -playground
+	@BELLOWS_BUILT=1 exec bin/demo/demo -playground
 
 bench: build
 	@go build -ldflags '-s -w' -o bin/bench/ ./test/bench
-	@exec bin/bench/bench -scenario '$(SCENARIO)' -size '$(or $(SIZE),0)' -json bench.json
+	@BELLOWS_BUILT=1 exec bin/bench/bench -scenario '$(SCENARIO)' -size '$(or $(SIZE),0)' -json bench.json

@@ -1,0 +1,145 @@
+// Package harness runs the binaries of `make build` against a local control
+// plane and gives end-to-end tests, the benchmarks and the demo their verbs.
+// It sees the product only as a user does.
+package harness
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	bellows "github.com/bellows-autoscaler/bellows/core/api/bellows/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/api/crds"
+	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/test/cluster"
+	"github.com/bellows-autoscaler/bellows/test/servers"
+)
+
+// CoreNamespace holds the core's own objects and the cluster-wide credentials.
+const CoreNamespace = "bellows"
+
+const metricsAPI = "/apis/external.metrics.k8s.io/v1beta1"
+
+func init() {
+	// The clients would print every watch that a test breaks on purpose.
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+}
+
+// Options shape an [Install].
+type Options struct {
+	// Args and Env are added to those of `bellows run --local`.
+	Args, Env []string
+	// PluginDir defaults to the checkout's bin folder. See [PluginDir].
+	PluginDir string
+	// NoCore leaves it to the caller to call [Install.StartCore].
+	NoCore bool
+	// NoCRDs leaves it to the core to install its CRDs.
+	NoCRDs bool
+	// HPAPeriod defaults to one second.
+	HPAPeriod time.Duration
+	// NoPods runs no controller that makes pods.
+	NoPods bool
+}
+
+// An Install is a control plane with Bellows beside it.
+type Install struct {
+	Cluster *cluster.Cluster
+	// Client is an administrator's, uncached, and knows Bellows' kinds.
+	Client client.WithWatch
+	// Core can be stopped, killed, frozen and started again.
+	Core *servers.Process
+
+	owner   servers.T
+	options Options
+}
+
+// Start runs an install that ends with t.
+func Start(t servers.T, options Options) *Install {
+	t.Helper()
+	if err := cluster.Fetch(); err != nil {
+		servers.Missing(t, err)
+	}
+	plane := cluster.Options{HPAPeriod: options.HPAPeriod, NoPods: options.NoPods}
+	if plane.HPAPeriod == 0 {
+		plane.HPAPeriod = time.Second
+	}
+	var err error
+	if !options.NoCRDs {
+		plane.CRDs, err = crds.All()
+		check(t, err)
+	}
+	plane.CRDs = append(plane.CRDs, widgetCRD(t))
+
+	in := &Install{owner: t, options: options}
+	in.Cluster, err = cluster.Start(t.Context(), plane)
+	check(t, err)
+	t.Cleanup(in.Cluster.Stop)
+
+	scheme := runtime.NewScheme()
+	check(t, errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme),
+		keda.AddToScheme(scheme), eventing.AddToScheme(scheme), bellows.AddToScheme(scheme)))
+	config := rest.CopyConfig(in.Cluster.Config)
+	config.WarningHandlerWithContext = warningCollector{}
+	in.Client, err = client.NewWithWatch(config, client.Options{Scheme: scheme})
+	check(t, err)
+	check(t, in.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: CoreNamespace}}))
+
+	if !options.NoCore {
+		in.StartCore()
+	}
+	return in
+}
+
+// StartCore runs a new core, with args after those of the options, and waits
+// until the API server reaches it. To run the same one again, use Core.Start.
+func (in *Install) StartCore(args ...string) {
+	t := in.owner
+	t.Helper()
+	plugins := in.options.PluginDir
+	if plugins == "" {
+		plugins = Binary(t, "")
+	}
+	dir := ScratchDir(t)
+	in.Core = servers.Run(t, servers.Command{
+		Path: Binary(t, "bellows"),
+		Args: slices.Concat([]string{
+			"run", "--local", "--kubeconfig", in.Cluster.Kubeconfig, "--plugin-dir", plugins, "--namespace", CoreNamespace,
+		}, in.options.Args, args),
+		Env: append([]string{"TMPDIR=" + dir}, in.options.Env...),
+		Dir: dir,
+		// The APIService is the last thing that the core points at itself.
+		Ready: func(ctx context.Context) error {
+			return in.Cluster.Clientset.Discovery().RESTClient().Get().AbsPath(metricsAPI).Timeout(5 * time.Second).Do(ctx).Error()
+		},
+	})
+}
+
+// ScratchDir is a folder that ends with t and whose path is short enough for Unix sockets.
+func ScratchDir(t servers.T) string {
+	t.Helper()
+	dir, remove, err := servers.ScratchDir()
+	check(t, err)
+	t.Cleanup(remove)
+	return dir
+}
+
+func check(t servers.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
