@@ -1,0 +1,88 @@
+package owner
+
+import (
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/failure"
+	"github.com/bellows-autoscaler/bellows/core/internal/report"
+)
+
+// Narrator reports what happens to one owner: each change once, and nothing
+// while all stays the same.
+type Narrator struct {
+	Kind     Kind
+	Reporter *report.Reporter
+
+	polling bool
+	// told holds the keys of the failures and warnings that have been reported and still hold.
+	told map[string]bool
+}
+
+// Conditions reports the difference between two stored lists of conditions.
+// Since both were stored, a restart repeats nothing.
+func (n *Narrator) Conditions(obj client.Object, before, after keda.Conditions) {
+	was, paused := before.Get(keda.ConditionPaused), after.Get(keda.ConditionPaused)
+	switch {
+	case paused.IsTrue() && !was.IsTrue():
+		n.Reporter.Report(obj, report.Happening{Reason: paused.Reason, Message: paused.Message, Type: n.Kind.EventType("paused")})
+	case was.IsTrue() && !paused.IsTrue():
+		n.Reporter.Report(obj, report.Happening{Reason: paused.Reason, Message: paused.Message, Type: n.Kind.EventType("unpaused")})
+	}
+
+	was, ready := before.Get(keda.ConditionReady), after.Get(keda.ConditionReady)
+	switch {
+	case ready.IsTrue() && !was.IsTrue():
+		n.Reporter.Report(obj, report.Happening{Reason: ready.Reason, Message: ready.Message, Type: n.Kind.EventType("ready")})
+	case ready.IsFalse() && !was.IsFalse():
+		n.Reporter.Report(obj, report.Happening{Warning: true, Reason: ready.Reason, Message: ready.Message, Type: n.Kind.EventType("failed")})
+	case ready.IsFalse() && ready.Reason != was.Reason:
+		n.Reporter.Report(obj, report.Happening{Warning: true, Reason: ready.Reason, Message: ready.Message})
+	}
+}
+
+// Triggers reports that polling has begun, and each new failure or warning.
+// failedReason is the reason to give a failure.
+func (n *Narrator) Triggers(obj client.Object, stored keda.Conditions, triggers []Trigger, failedReason string) {
+	if !n.polling {
+		n.polling = true
+		// An object that was at work before this process began has had this event.
+		if !stored.Get(keda.ConditionReady).IsTrue() || stored.Get(keda.ConditionPaused).IsTrue() {
+			n.Reporter.Report(obj, report.Happening{Reason: "KEDAScalersStarted", Message: "Started reading the triggers"})
+		}
+	}
+	var holds map[string]bool
+	tell := func(key string, h report.Happening) {
+		if holds == nil {
+			holds = map[string]bool{}
+		}
+		if holds[key] = true; !n.told[key] {
+			n.Reporter.Report(obj, h)
+		}
+	}
+	for _, t := range triggers {
+		if t.Err != nil {
+			// By class and not by text, which can differ at every attempt.
+			tell(fmt.Sprint(t, failure.ClassOf(t.Err)), report.Happening{Warning: true, Reason: failedReason, Message: fmt.Sprintf("%s: %v", t, t.Err)})
+		}
+		for _, warning := range t.warnings() {
+			tell(warning, report.Happening{Warning: true, Reason: "KEDAScalerInfo", Message: warning})
+		}
+	}
+	n.told = holds
+}
+
+// Stopped reports that polling has ended, if it had begun.
+func (n *Narrator) Stopped(obj client.Object) {
+	if n.polling {
+		n.polling, n.told = false, nil
+		n.Reporter.Report(obj, report.Happening{Reason: "KEDAScalersStopped", Message: "Stopped reading the triggers"})
+	}
+}
+
+// Deleted reports that the owner has been finalised.
+func (n *Narrator) Deleted(obj client.Object) {
+	n.Reporter.Report(obj, report.Happening{Warning: true, Reason: n.Kind.Reason("Deleted"), Message: string(n.Kind) + " was deleted", Type: n.Kind.EventType("removed")})
+}
