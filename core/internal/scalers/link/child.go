@@ -1,0 +1,277 @@
+package link
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/failure"
+	"github.com/bellows-autoscaler/bellows/sdk/host"
+)
+
+const (
+	// linger keeps a child up after its last trigger has gone, for the next one
+	// and so that its last log lines are still redacted.
+	linger = 3 * time.Second
+	// steadyAfter is how long a child must run for its earlier failures to be forgotten.
+	steadyAfter = 30 * time.Second
+
+	firstBackoff = 250 * time.Millisecond
+	maxBackoff   = 5 * time.Second
+	// maxIdleBackoff applies to a broken binary that no trigger is known to wait for.
+	maxIdleBackoff = 30 * time.Second
+)
+
+// ChildOptions say how to run a child.
+type ChildOptions struct {
+	Options
+	Path   string
+	Logger *slog.Logger
+	// Env is given to every child, and KubernetesEnv to one that says it needs the API.
+	Env, KubernetesEnv []string
+	// MemoryLimit is the resident size in bytes above which the child is restarted. 0 is no limit.
+	MemoryLimit int64
+	// Failed is called each time the child fails to start or has to be restarted.
+	Failed func()
+}
+
+// Child runs a plugin's binary while triggers use it, and once beforehand to describe it.
+type Child struct {
+	options ChildOptions
+	// routines counts the starts under way and the processes not yet gone.
+	routines sync.WaitGroup
+	// alive ends when Close will wait no longer.
+	alive   context.Context
+	abandon context.CancelFunc
+
+	mu      sync.Mutex
+	state   State
+	current *process
+	// starting is nil unless a start is under way.
+	starting *start
+	// proven is set while the binary on disk is known to start.
+	proven          bool
+	needsKubernetes bool
+	failures        int
+	retryAt         time.Time
+	retry           *time.Timer
+	calls           int
+	holds           map[*[]string]struct{}
+	// redactor covers the secrets of holds. It is nil when they have changed.
+	redactor func(string) string
+	closed   bool
+}
+
+type start struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// NewChild begins to describe the binary.
+func NewChild(options ChildOptions) *Child {
+	c := &Child{options: options, holds: map[*[]string]struct{}{}}
+	c.alive, c.abandon = context.WithCancel(context.Background())
+	c.update(func() {})
+	return c
+}
+
+// update makes a change under the lock, then starts or stops a process as that requires.
+func (c *Child) update(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
+	c.converge()
+}
+
+func (c *Child) converge() {
+	used := !c.closed && (c.calls > 0 || len(c.holds) > 0)
+	if !used {
+		c.replace(nil)
+	}
+	wanted := !c.proven || (used && c.current == nil)
+	if c.closed || !wanted || c.starting != nil {
+		return
+	}
+	if used && time.Until(c.retryAt) > maxBackoff {
+		c.retryAt = time.Now()
+	}
+	if pause := time.Until(c.retryAt); pause > 0 {
+		if c.retry == nil {
+			c.retry = time.AfterFunc(pause, func() { c.update(func() {}) })
+		}
+		c.retry.Reset(pause)
+		return
+	}
+	ctx, cancel := context.WithCancel(c.alive)
+	s, withKubernetes := &start{cancel, make(chan struct{})}, c.needsKubernetes
+	c.starting = s
+	c.routines.Go(func() {
+		defer close(s.done)
+		defer cancel()
+		p, err := launch(ctx, c.options, withKubernetes, c.redact)
+		c.update(func() { c.started(p, err, ctx.Err() != nil) })
+	})
+}
+
+// replace lets the current process finish its calls and stop.
+func (c *Child) replace(next *process) {
+	if c.current != nil {
+		c.current.retire()
+	}
+	c.current = next
+}
+
+func (c *Child) started(p *process, err error, superseded bool) {
+	c.starting = nil
+	if p != nil {
+		c.routines.Go(func() { p.supervise(c.alive, c.options, func(cause error) { c.update(func() { c.lost(p, cause) }) }) })
+	}
+	switch {
+	case superseded && p != nil:
+		p.retire()
+	case superseded:
+	case err != nil:
+		c.fail(err) // a process of the earlier binary, if there is one, goes on serving
+	default:
+		if !c.proven || !proto.Equal(c.state.Description, p.conn.Description) {
+			c.state = State{Description: p.conn.Description, Generation: c.state.Generation + 1}
+			c.options.Changed()
+		}
+		c.proven, c.needsKubernetes = true, p.conn.Description.GetNeedsKubernetesApi()
+		c.replace(p)
+	}
+}
+
+func (c *Child) lost(p *process, cause error) {
+	if p != c.current {
+		return
+	}
+	c.replace(nil)
+	if time.Since(p.startedAt) > steadyAfter {
+		c.failures = 0
+	}
+	c.fail(cause)
+}
+
+func (c *Child) fail(err error) {
+	limit := maxIdleBackoff
+	if len(c.holds) > 0 {
+		limit = maxBackoff
+	}
+	c.retryAt = time.Now().Add(backoff(c.failures, limit))
+	c.failures++
+	c.proven, c.state.Err = false, err
+	c.options.Failed()
+	c.options.Changed()
+}
+
+// backoff is the pause before a restart, given the failures before this one.
+func backoff(earlierFailures int, limit time.Duration) time.Duration {
+	if earlierFailures == 0 {
+		return 0
+	}
+	return min(firstBackoff<<min(earlierFailures-1, 10), limit)
+}
+
+// Call starts the child if need be. While a restart is being put off, it fails at once.
+func (c *Child) Call(ctx context.Context, use func(Conn) error) error {
+	c.update(func() { c.calls++ })
+	defer c.update(func() { c.calls-- })
+	for {
+		p, starting, err := c.borrow()
+		if p != nil {
+			return p.call(use)
+		}
+		if starting == nil {
+			return err
+		}
+		select {
+		case <-starting.done:
+		case <-ctx.Done():
+			if err == nil {
+				err = failure.Errorf(failure.Unavailable, "%s is still starting", c.options.Label)
+			}
+			return err
+		}
+	}
+}
+
+// borrow returns a process with a call counted against it, or else why there is none.
+func (c *Child) borrow() (*process, *start, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.closed:
+		return nil, nil, ErrClosed
+	case c.current != nil:
+		c.current.calls.Add(1)
+		return c.current, nil, nil
+	}
+	return nil, c.starting, c.state.Err
+}
+
+// Hold keeps the child running, and the secrets out of its log.
+func (c *Child) Hold(secrets []string) func() {
+	c.update(func() { c.holds[&secrets], c.redactor = struct{}{}, nil })
+	return func() {
+		time.AfterFunc(linger, func() {
+			c.update(func() {
+				delete(c.holds, &secrets)
+				c.redactor = nil
+			})
+		})
+	}
+}
+
+func (c *Child) redact(text string) string {
+	c.mu.Lock()
+	if c.redactor == nil {
+		distinct := map[string]struct{}{}
+		for secrets := range c.holds {
+			for _, secret := range *secrets {
+				distinct[secret] = struct{}{}
+			}
+		}
+		c.redactor = host.Redactor(slices.Collect(maps.Keys(distinct))...)
+	}
+	redact := c.redactor
+	c.mu.Unlock()
+	return redact(text)
+}
+
+// State implements Plugin.
+func (c *Child) State() State {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state
+}
+
+// Refresh starts the new binary beside the old one, which serves until then.
+func (c *Child) Refresh() {
+	c.update(func() {
+		c.proven, c.needsKubernetes, c.failures, c.retryAt = false, false, 0, time.Time{}
+		c.cancelStart()
+	})
+}
+
+func (c *Child) cancelStart() {
+	if c.starting != nil {
+		c.starting.cancel()
+	}
+}
+
+// Close implements Plugin. It returns when no process is left.
+func (c *Child) Close(ctx context.Context) {
+	c.update(func() {
+		c.closed = true
+		c.cancelStart()
+	})
+	wait(ctx, &c.routines)
+	c.abandon()
+	c.routines.Wait()
+}

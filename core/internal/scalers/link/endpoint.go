@@ -1,0 +1,159 @@
+package link
+
+import (
+	"context"
+	"crypto/tls"
+	"sync"
+	"sync/atomic"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+	"github.com/bellows-autoscaler/bellows/sdk/host"
+)
+
+// Endpoints shares connections between the triggers that name a scaler by its address.
+type Endpoints struct {
+	DialOptions []grpc.DialOption
+	// Changed is called when a scaler has come back with another protocol or description.
+	Changed func()
+
+	mu   sync.Mutex
+	open map[EndpointKey]*endpoint
+}
+
+// EndpointKey is equal for triggers that may share a connection.
+type EndpointKey struct {
+	Address string
+	// TLS stands for every TLS setting.
+	TLS string
+}
+
+// Link returns a link to the scaler at key.Address, whose calls work only while it is held.
+func (p *Endpoints) Link(key EndpointKey, tlsConfig *tls.Config) Link {
+	return &endpointLink{pool: p, key: key, tls: tlsConfig}
+}
+
+type endpointLink struct {
+	pool *Endpoints
+	key  EndpointKey
+	tls  *tls.Config
+}
+
+type endpoint struct {
+	users int // guarded by Endpoints.mu
+	label string
+	conn  *grpc.ClientConn
+	err   error // why there is no conn
+
+	// deciding is a lock that a context can give up on. It guards last.
+	deciding chan struct{}
+	last     *decision
+	current  atomic.Pointer[decision]
+}
+
+// decision is the protocol that a scaler was found to speak.
+type decision struct {
+	description *scalerv1.DescribeResponse // nil for KEDA's protocol
+}
+
+// Label is how a scaler at an address is named in a sentence.
+func Label(address string) string { return "the scaler at " + address }
+
+func (l *endpointLink) Hold([]string) func() {
+	p := l.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	e := p.open[l.key]
+	if e == nil {
+		e = &endpoint{label: Label(l.key.Address), deciding: make(chan struct{}, 1)}
+		if e.conn, e.err = host.Dial(l.key.Address, l.tls, p.DialOptions...); e.err == nil {
+			go e.forgetOnDisconnect()
+		}
+		if p.open == nil {
+			p.open = map[EndpointKey]*endpoint{}
+		}
+		p.open[l.key] = e
+	}
+	e.users++
+	return func() {
+		p.mu.Lock()
+		e.users--
+		last := e.users == 0
+		if last {
+			delete(p.open, l.key)
+		}
+		p.mu.Unlock()
+		if last && e.conn != nil {
+			_ = e.conn.Close()
+		}
+	}
+}
+
+func (l *endpointLink) Call(ctx context.Context, use func(Conn) error) error {
+	l.pool.mu.Lock()
+	e := l.pool.open[l.key]
+	l.pool.mu.Unlock()
+	if e == nil {
+		return ErrClosed
+	}
+	if e.err != nil {
+		return e.err
+	}
+	d, err := e.decide(ctx, l.pool.Changed)
+	if err != nil {
+		return err
+	}
+	if err = use(e.lend(d)); status.Code(err) != codes.Unimplemented {
+		return err
+	}
+	// Behind a proxy or a balancer, the scaler can change while the connection stays.
+	e.current.CompareAndSwap(d, nil)
+	if again, _ := e.decide(ctx, l.pool.Changed); again != nil && (again.description == nil) != (d.description == nil) {
+		return use(e.lend(again))
+	}
+	return err
+}
+
+func (e *endpoint) lend(d *decision) Conn {
+	return Conn{ClientConnInterface: e.conn, Description: d.description, Retired: context.Background()}
+}
+
+// decide tries v1. Only Unimplemented selects KEDA's protocol: any other error says nothing of it.
+func (e *endpoint) decide(ctx context.Context, changed func()) (*decision, error) {
+	if d := e.current.Load(); d != nil {
+		return d, nil
+	}
+	select {
+	case e.deciding <- struct{}{}:
+		defer func() { <-e.deciding }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if d := e.current.Load(); d != nil {
+		return d, nil
+	}
+	description, err := describe(ctx, e.conn, e.label)
+	if err != nil && status.Code(err) != codes.Unimplemented {
+		return nil, err
+	}
+	if e.last != nil && !proto.Equal(e.last.description, description) {
+		changed()
+	}
+	e.last = &decision{description}
+	e.current.Store(e.last)
+	return e.last, nil
+}
+
+func (e *endpoint) forgetOnDisconnect() {
+	for state := e.conn.GetState(); state != connectivity.Shutdown; state = e.conn.GetState() {
+		e.conn.WaitForStateChange(context.Background(), state)
+		if state == connectivity.Ready {
+			e.current.Store(nil)
+		}
+	}
+}

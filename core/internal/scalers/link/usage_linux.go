@@ -1,0 +1,27 @@
+package link
+
+import "github.com/prometheus/procfs"
+
+// residentBytes is 0 for a process that cannot be inspected.
+func residentBytes(pid int) int64 {
+	proc, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	stat, err := proc.Stat()
+	if err != nil {
+		return 0
+	}
+	return int64(stat.ResidentMemory())
+}
+
+// runnable reports whether a thread of the process wants a CPU or waits for the disk.
+func runnable(pid int) bool {
+	threads, _ := procfs.AllThreads(pid) // a process that is gone has none
+	for _, thread := range threads {
+		if stat, err := thread.Stat(); err == nil && (stat.State == "R" || stat.State == "D") {
+			return true
+		}
+	}
+	return false
+}
