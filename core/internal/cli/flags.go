@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// clusterFlags find a cluster as kubectl does.
+type clusterFlags struct {
+	kubeconfig string
+}
+
+func (f *clusterFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: $KUBECONFIG, ~/.kube/config, then the pod's service account)")
+}
+
+// load returns the login, and the namespace of its context or of the pod.
+func (f *clusterFlags) load() (config *rest.Config, namespace string, err error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	config, err = loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("found no cluster to connect to; pass --kubeconfig, or run in a pod")
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	namespace, _, err = loader.Namespace()
+	return config, namespace, err
+}
+
+// pluginFlags find the installed plugins.
+type pluginFlags struct {
+	given string
+}
+
+func (f *pluginFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.given, "plugin-dir", "", "directory of plugin binaries and sidecar sockets (default: that of this binary)")
+}
+
+// dir returns the absolute path of a directory that exists.
+func (f *pluginFlags) dir() (string, error) {
+	if f.given == "" {
+		binary, err := os.Executable()
+		if err == nil {
+			binary, err = filepath.EvalSymlinks(binary)
+		}
+		if err != nil {
+			return "", fmt.Errorf("finding this binary's directory: %w; pass --plugin-dir", err)
+		}
+		return filepath.Dir(binary), nil
+	}
+	if _, err := os.ReadDir(f.given); err != nil {
+		return "", fmt.Errorf("--plugin-dir must be a directory that can be read: %w", err)
+	}
+	return filepath.Abs(f.given)
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/logging"
+	"github.com/bellows-autoscaler/bellows/core/internal/operator"
+)
+
+const localNamespace = "bellows"
+
+type runFlags struct {
+	options             operator.Options
+	cluster             clusterFlags
+	plugins             pluginFlags
+	logLevel, logFormat string
+}
+
+// An address has one default in a pod and another under --local, where
+// nothing may collide with whatever else runs on the host.
+type addressFlag struct {
+	value            *string
+	name, serves     string
+	inCluster, local string
+}
+
+func (f *runFlags) addresses() []addressFlag {
+	o := &f.options
+	return []addressFlag{
+		{&o.APIAddress, "api-bind-address", "the external metrics API", ":6443", "127.0.0.1:0"},
+		{&o.WebhookAddress, "webhook-bind-address", "the admission webhooks", ":9443", "127.0.0.1:0"},
+		{&o.MetricsAddress, "metrics-bind-address", "Prometheus metrics", ":8080", ""},
+		{&o.HealthAddress, "health-probe-bind-address", "/healthz and /readyz", ":8081", ""},
+		{&o.ProfilingAddress, "profiling-bind-address", "pprof", "", ""},
+	}
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the autoscaler",
+		Long: `Run the autoscaler, in a pod or, with --local, beside a control plane on this host.
+
+--local installs the CRDs, makes its own certificates, listens on loopback and
+registers the webhooks and the external metrics API, until it exits.`,
+		Example: "  bellows run --local --kubeconfig ./kubeconfig --plugin-dir ./bin --namespace bellows",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := logging.SetUp(os.Stderr, f.logLevel, f.logFormat); err != nil {
+				return err
+			}
+			if err := f.complete(cmd); err != nil {
+				return err
+			}
+			return operator.Run(cmd.Context(), f.options)
+		},
+	}
+	f.cluster.addTo(cmd)
+	f.plugins.addTo(cmd)
+	flags, o := cmd.Flags(), &f.options
+	flags.BoolVar(&o.Local, "local", false, "run beside a control plane on this host")
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "namespace of Bellows' own objects and of cluster-wide credentials (default: the pod's; under --local, "+localNamespace+")")
+	flags.StringVar((*string)(&o.DefaultClass), "default-autoscaler-class", string(keda.ClassHPA), "class of a ScaledObject that names none: hpa, direct, external or none")
+	flags.StringVar(&o.ClusterName, "cluster-name", "kubernetes-default", "name of this cluster in CloudEvents")
+	flags.StringVar(&o.AuthFileRoot, "filepath-auth-root-path", "", "directory that a ClusterTriggerAuthentication's filePath is read from (default: filePath is refused)")
+	flags.StringVar(&o.CertDir, "cert-dir", "/certs", "directory of tls.crt and tls.key, which are reloaded when they change; not for --local")
+	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
+	cmd.MarkFlagsMutuallyExclusive("local", "cert-dir")
+	for _, a := range f.addresses() {
+		flags.StringVar(a.value, a.name, "", fmt.Sprintf("host:port for %s (default: %s; under --local, %s)", a.serves, cmp.Or(a.inCluster, "off"), cmp.Or(a.local, "off")))
+	}
+	return cmd
+}
+
+// complete checks the flags and fills in the defaults that depend on others.
+func (f *runFlags) complete(cmd *cobra.Command) (err error) {
+	o := &f.options
+	if !o.DefaultClass.Known() {
+		return fmt.Errorf("--default-autoscaler-class is %q, but the classes are hpa, direct, external and none", o.DefaultClass)
+	}
+	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
+		return fmt.Errorf("--namespace %q is not a valid name; use up to 63 lower-case letters, digits and '-'", o.Namespace)
+	}
+	for _, a := range f.addresses() {
+		switch {
+		case cmd.Flags().Changed(a.name):
+		case o.Local:
+			*a.value = a.local
+		default:
+			*a.value = a.inCluster
+		}
+	}
+	if o.APIAddress == "" || o.WebhookAddress == "" {
+		return errors.New("--api-bind-address and --webhook-bind-address cannot be empty; give a host:port")
+	}
+	if o.PluginDir, err = f.plugins.dir(); err != nil {
+		return err
+	}
+	var namespace string
+	if o.Config, namespace, err = f.cluster.load(); err != nil {
+		return err
+	}
+	if o.Local {
+		namespace = localNamespace
+	}
+	o.Namespace = cmp.Or(o.Namespace, namespace)
+	if f.cluster.kubeconfig != "" {
+		o.Kubeconfig, err = filepath.Abs(f.cluster.kubeconfig)
+	}
+	return err
+}

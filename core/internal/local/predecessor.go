@@ -1,0 +1,68 @@
+package local
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"log/slog"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// handover is how long a run that is on its way out has to be gone.
+const handover = 3 * time.Second
+
+// clearPredecessor removes what a killed run left, and refuses a cluster whose
+// external metrics are served by anything else. Deleting the APIService, and
+// not editing it, drops all that the API server remembers of the dead endpoint.
+func (s *Session) clearPredecessor(ctx context.Context) error {
+	earlier := *s
+	switch state, err := s.readAPIService(ctx); {
+	case apierrors.IsNotFound(err):
+	case err != nil:
+		return fmt.Errorf("asking the API server who serves external metrics: %w", err)
+	case state.Labels[ownerLabel] != name:
+		return fmt.Errorf("the APIService %s belongs to another owner (the Service %s/%s), and a cluster has only one; uninstall that metrics adapter, or use another cluster",
+			state.Name, state.Spec.Service.Namespace, state.Spec.Service.Name)
+	default:
+		if err := await(ctx, handover, func(ctx context.Context) error { return requireGone(ctx, state) }); err != nil {
+			return err
+		}
+		earlier.namespace = state.Spec.Service.Namespace
+	}
+	var left []client.Object
+	for _, obj := range earlier.registration(Ports{}) {
+		obj.SetLabels(nil)
+		err := s.cluster.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("looking for what an earlier run left: %w", err)
+		}
+		if obj.GetLabels()[ownerLabel] == name {
+			left = append(left, obj)
+		}
+	}
+	if len(left) > 0 {
+		slog.Info("removing the registration of a run that did not exit cleanly")
+	}
+	return s.remove(ctx, left)
+}
+
+// requireGone knows a live run by its certificate, since its port may have gone to anything.
+func requireGone(ctx context.Context, state apiServiceState) error {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(state.Spec.CABundle)
+	ctx, cancel := context.WithTimeout(ctx, handover)
+	defer cancel()
+	address := loopbackAddress(state.Spec.Service.Port)
+	conn, err := (&tls.Dialer{Config: &tls.Config{RootCAs: roots}}).DialContext(ctx, "tcp", address)
+	if err != nil && ctx.Err() == nil {
+		return nil
+	}
+	if err == nil {
+		conn.Close()
+	}
+	return fmt.Errorf("the APIService %s belongs to another `bellows run --local`, which is still listening on %s; stop that first", state.Name, address)
+}

@@ -1,0 +1,90 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const unregisterTimeout = 8 * time.Second
+
+// Register points the cluster at this process once ready returns nil, and
+// undoes that when ctx ends. The APIService comes last, so that its Available
+// condition tells a script that all of Bellows is serving.
+func (s *Session) Register(ctx context.Context, ports Ports, ready func() error) error {
+	var created []client.Object
+	err := await(ctx, patience, func(context.Context) error { return ready() })
+	if err == nil {
+		// A create that a signal cut short might leave an object that nothing remembers.
+		created, err = s.create(context.WithoutCancel(ctx), s.registration(ports))
+	}
+	if err == nil {
+		err = await(ctx, patience, s.available)
+	}
+	if err == nil {
+		slog.Info("ready", "externalMetrics", loopbackAddress(ports.API), "webhooks", loopbackAddress(ports.Webhook))
+		<-ctx.Done()
+	}
+	if ctx.Err() != nil {
+		err = nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unregisterTimeout)
+	defer cancel()
+	if err := s.remove(ctx, created); err != nil {
+		slog.Warn("could not unregister; the next run with --local cleans up", "error", err)
+	}
+	return err
+}
+
+func (s *Session) create(ctx context.Context, objects []client.Object) (created []client.Object, err error) {
+	for i, obj := range objects {
+		if err := s.cluster.Create(ctx, obj); err != nil {
+			return objects[:i], fmt.Errorf("registering with the API server: %w", err)
+		}
+	}
+	return objects, nil
+}
+
+// remove deletes these very objects, last first, and none that has since taken their names.
+func (s *Session) remove(ctx context.Context, objects []client.Object) error {
+	var errs []error
+	for _, obj := range slices.Backward(objects) {
+		err := s.cluster.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID())})
+		if !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Session) readAPIService(ctx context.Context) (state apiServiceState, err error) {
+	live := emptyAPIService()
+	if err := s.cluster.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil {
+		return state, err
+	}
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &state)
+	return state, err
+}
+
+func (s *Session) available(ctx context.Context) error {
+	state, err := s.readAPIService(ctx)
+	if err != nil {
+		return err
+	}
+	switch available := meta.FindStatusCondition(state.Status.Conditions, "Available"); {
+	case available == nil:
+		return errors.New("the API server has not checked the APIService")
+	case available.Status != metav1.ConditionTrue:
+		return fmt.Errorf("the API server cannot reach this process; --local does not work with one in a container or behind a tunnel: %s", available.Message)
+	}
+	return nil
+}

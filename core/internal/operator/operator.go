@@ -1,0 +1,96 @@
+// Package operator puts the parts of the autoscaler together and runs them.
+package operator
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/local"
+	"github.com/bellows-autoscaler/bellows/core/internal/metricsapi"
+	"github.com/bellows-autoscaler/bellows/core/internal/version"
+)
+
+// Options are the settings of one run, with every default filled in.
+type Options struct {
+	Config *rest.Config
+	// Kubeconfig is the file that Config was read from, if one was named.
+	Kubeconfig string
+	// Local runs beside a control plane on this host, and not in a pod.
+	Local bool
+	// Namespace holds Bellows' own objects and cluster-wide credentials.
+	Namespace    string
+	PluginDir    string
+	DefaultClass keda.AutoscalerClass
+	ClusterName  string
+	// AuthFileRoot is where filePath credentials are read from. Empty refuses them.
+	AuthFileRoot string
+	// CertDir holds tls.crt and tls.key, unless Local.
+	CertDir string
+
+	APIAddress, WebhookAddress string
+	// These three are off when empty.
+	MetricsAddress, HealthAddress, ProfilingAddress string
+}
+
+// components is what the parts share. Each setUp function may use what those
+// before it have filled in.
+type components struct {
+	Options
+	manager manager.Manager
+	// local is nil in a pod.
+	local *local.Session
+	// checks must all pass for this replica to be ready. None may depend on
+	// leadership or on a plugin.
+	checks []func() error
+	// metrics answers the HPA controller.
+	metrics metricsapi.Source
+	// ports are those that were bound, which an address may leave to chance.
+	ports local.Ports
+}
+
+var setUps = []func(context.Context, *components) error{
+	setUpLocal,
+	setUpManager,
+	setUpMetricsAPI,
+	setUpRegistration,
+}
+
+// Run runs the autoscaler until ctx ends or a part of it fails.
+func Run(ctx context.Context, options Options) error {
+	c := &components{Options: options}
+	c.Config = tuned(options.Config)
+	slog.Info("starting", "version", version.Version, "server", c.Config.Host, "namespace", c.Namespace, "plugins", c.PluginDir)
+	for _, setUp := range setUps {
+		if err := setUp(ctx, c); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	if err := c.manager.Start(ctx); err != nil {
+		return err
+	}
+	slog.Info("stopped")
+	return nil
+}
+
+func (c *components) ready() error {
+	for _, check := range c.checks {
+		if err := check(); err != nil {
+			return fmt.Errorf("not ready: %w", err)
+		}
+	}
+	return nil
+}
+
+// everyReplica runs once the caches have synced, on the leader and the followers alike.
+type everyReplica func(context.Context) error
+
+func (run everyReplica) Start(ctx context.Context) error { return run(ctx) }
+
+func (everyReplica) NeedLeaderElection() bool { return false }
