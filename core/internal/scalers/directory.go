@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,7 +79,7 @@ func (r *Registry) scan() {
 		r.options.Logger.Debug("The plugin directory cannot be read, so its plugins stay as they are", "error", err)
 		return
 	}
-	if !r.differs(files) {
+	if maps.EqualFunc(files, r.revisions(catalog.Sidecar, catalog.Child), func(f pluginFile, revision string) bool { return f.revision == revision }) {
 		return
 	}
 	r.update(func() {
@@ -87,7 +88,7 @@ func (r *Registry) scan() {
 				continue
 			}
 			if p.missingSince.IsZero() {
-				p.missingSince = time.Now()
+				p.missingSince, p.revision = time.Now(), ""
 			}
 			if id.Way == catalog.Sidecar || time.Since(p.missingSince) >= goneAfter {
 				delete(r.plugins, id)
@@ -97,21 +98,6 @@ func (r *Registry) scan() {
 			r.install(id, file)
 		}
 	})
-}
-
-func (r *Registry) differs(files map[catalog.ID]pluginFile) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	known := 0
-	for id, p := range r.plugins {
-		if id.Way == catalog.Remote {
-			continue
-		}
-		if known++; files[id].revision != p.revision || !p.missingSince.IsZero() {
-			return true
-		}
-	}
-	return known != len(files)
 }
 
 func (r *Registry) install(id catalog.ID, file pluginFile) {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers/link"
 	"github.com/bellows-autoscaler/bellows/sdk/host"
@@ -32,6 +34,8 @@ type instance struct {
 	v1, keda protocol
 	secrets  []string
 	redact   func(string) string
+	// streamBudget outlasts a stream, or a flood would start afresh with each.
+	streamBudget *rate.Limiter
 
 	mu      sync.Mutex
 	held    link.Link
@@ -41,7 +45,10 @@ type instance struct {
 
 func newInstance(trigger Trigger, v1, keda protocol, find func(context.Context) (*route, error)) *instance {
 	secrets := slices.AppendSeq(slices.Collect(maps.Values(trigger.Credentials)), maps.Values(trigger.Env))
-	return &instance{find: find, v1: v1, keda: keda, secrets: secrets, redact: host.Redactor(secrets...)}
+	return &instance{
+		find: find, v1: v1, keda: keda, secrets: secrets, redact: host.Redactor(secrets...),
+		streamBudget: rate.NewLimiter(floodPerSecond, floodBurst),
+	}
 }
 
 func (s *instance) protocolOf(conn link.Conn) protocol {
@@ -158,7 +165,7 @@ func (s *instance) scrub(reading *Reading) {
 // Watch returns nil if the scaler ends its stream cleanly. The stream moves by
 // itself when its child is replaced, or its type goes to another plugin.
 func (s *instance) Watch(ctx context.Context, push func(Push)) error {
-	out := startPacer(func(p Push) {
+	out := startPacer(s.streamBudget, func(p Push) {
 		s.scrub(p.Reading)
 		push(p)
 	})

@@ -29,8 +29,8 @@ type pacer struct {
 	pending Push // here any number of fields may be set
 }
 
-func startPacer(push func(Push)) *pacer {
-	p := &pacer{budget: rate.NewLimiter(floodPerSecond, floodBurst), ready: make(chan struct{}, 1), done: make(chan struct{})}
+func startPacer(budget *rate.Limiter, push func(Push)) *pacer {
+	p := &pacer{budget: budget, ready: make(chan struct{}, 1), done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
 		for range p.ready {

@@ -181,6 +181,19 @@ func (r *Registry) update(change func()) {
 	r.poke()
 }
 
+// revisions returns the revision of each plugin that is reached in one of the ways.
+func (r *Registry) revisions(ways ...catalog.Way) map[catalog.ID]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	revisions := map[catalog.ID]string{}
+	for id, p := range r.plugins {
+		if slices.Contains(ways, id.Way) {
+			revisions[id] = p.revision
+		}
+	}
+	return revisions
+}
+
 func (r *Registry) close(p *plugin) {
 	r.closing.Go(func() {
 		ctx, cancel := context.WithTimeout(r.alive, removedGrace)

@@ -2,6 +2,7 @@ package scalers
 
 import (
 	"crypto/tls"
+	"maps"
 	"sync"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
@@ -29,17 +30,23 @@ type Remote struct {
 	Presumed *scalerv1.DescribeResponse
 }
 
+func (r Remote) id() catalog.ID { return catalog.ID{Way: catalog.Remote, Name: r.Name} }
+
 // SetRemotes replaces the set of remote plugins. Calls in flight finish on the connections that they have.
 func (r *Registry) SetRemotes(remotes []Remote) {
+	revisions := map[catalog.ID]string{}
+	for _, remote := range remotes {
+		revisions[remote.id()] = remote.Revision
+	}
+	if maps.Equal(revisions, r.revisions(catalog.Remote)) {
+		return
+	}
 	r.update(func() {
-		wanted := map[catalog.ID]bool{}
 		for _, remote := range remotes {
-			id := catalog.ID{Way: catalog.Remote, Name: remote.Name}
-			wanted[id] = true
-			r.installRemote(id, remote)
+			r.installRemote(remote.id(), remote)
 		}
 		for id := range r.plugins {
-			if id.Way == catalog.Remote && !wanted[id] {
+			if _, wanted := revisions[id]; id.Way == catalog.Remote && !wanted {
 				delete(r.plugins, id)
 			}
 		}
