@@ -29,13 +29,17 @@ type Response struct {
 }
 
 // Err returns nil for a 2xx status, and otherwise an error of the class that the
-// status implies. It leaves the body out: the address is the user's choice, and
-// a condition must not show them what some other service says.
+// status implies. It quotes the start of a body that is plain text.
 func (r *Response) Err() error {
 	if r.Status >= http.StatusOK && r.Status < http.StatusMultipleChoices {
 		return nil
 	}
 	answer := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", r.url.Host, r.Status, http.StatusText(r.Status)))
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "text/plain") {
+		if words := r.Quote(string(r.Body)); words != "" {
+			answer += " (" + words + ")"
+		}
+	}
 	switch r.Status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		if !r.trusted {
@@ -78,6 +82,8 @@ func (r *Response) JSON(v any) error {
 // Quote makes text from the reply, such as the source's own error message, fit for an
 // error: one short line, without any credential that the request carried.
 func (r *Response) Quote(text string) string {
+	// Far more than is kept, so that this cut cannot split a secret that starts in the part shown.
+	text = text[:min(len(text), 64<<10)]
 	return shorten(r.client.redactor(r.token).Text(text))
 }
 

@@ -1,0 +1,33 @@
+// Command bellows-scaler-prometheus scales on the result of a PromQL query.
+package main
+
+import (
+	"context"
+	_ "embed"
+
+	"github.com/bellows-autoscaler/bellows/sdk"
+	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
+)
+
+//go:embed doc.md
+var doc string
+
+var prometheus = sdk.Define("prometheus", open, sdk.Doc(doc))
+
+func main() { sdk.Serve(prometheus) }
+
+func open(_ context.Context, c config) (sdk.Scaler, error) {
+	client, err := httpsource.New(httpsource.Options{URL: c.server, Auth: c.Auth, Headers: c.Headers, SkipVerify: c.UnsafeSSL})
+	if err != nil {
+		return sdk.Scaler{}, err
+	}
+	return sdk.Scaler{
+		Metric:   "prometheus",
+		Target:   c.Threshold,
+		Read:     newQuery(c, client).read,
+		Close:    client.Close,
+		Hosts:    client.Hosts(),
+		Timeout:  c.Timeout,
+		Warnings: c.warnings(),
+	}, nil
+}

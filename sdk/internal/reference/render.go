@@ -1,0 +1,87 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"strings"
+	"text/template"
+
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+)
+
+//go:embed pages.tmpl
+var pagesTemplate string
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"keys": keys, "values": values, "sources": sources, "cell": strings.NewReplacer("|", `\|`, "\n", " ", "<", "&lt;").Replace,
+}).Parse(pagesTemplate))
+
+type page struct {
+	*scalerv1.TriggerType
+	Binary, Example string
+}
+
+// Intro is the type's doc up to its first heading, and Details is the rest.
+func (p page) Intro() string {
+	intro, _, _ := strings.Cut(p.GetDoc(), "\n## ")
+	return strings.TrimSpace(intro)
+}
+
+func (p page) Details() string {
+	return strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(p.GetDoc()), p.Intro()))
+}
+
+// Summary is the doc's first sentence.
+func (p page) Summary() string {
+	sentence, _, _ := strings.Cut(strings.Join(strings.Fields(p.Intro()), " "), ". ")
+	return strings.TrimSuffix(sentence, ".")
+}
+
+// render returns each file's text by name.
+func render(pages []page) (map[string]string, error) {
+	files := map[string]string{}
+	var errs []error
+	write := func(file, name string, data any) {
+		var text strings.Builder
+		errs = append(errs, templates.ExecuteTemplate(&text, name, data))
+		files[file] = text.String()
+	}
+	write("README.md", "index", pages)
+	for _, p := range pages {
+		write(p.GetName()+".md", "page", p)
+	}
+	return files, errors.Join(errs...)
+}
+
+func keys(p *scalerv1.Parameter) string {
+	return code(append([]string{p.GetName()}, p.GetAliases()...))
+}
+
+func values(p *scalerv1.Parameter) string {
+	kind := strings.ToLower(strings.TrimPrefix(p.GetType().String(), "PARAMETER_TYPE_"))
+	switch allowed := p.GetAllowedValues(); {
+	case p.GetSecret():
+		return "secret"
+	case len(allowed) == 0:
+		return kind
+	case p.GetType() == scalerv1.ParameterType_PARAMETER_TYPE_LIST:
+		return "list of " + code(allowed)
+	default:
+		return code(allowed)
+	}
+}
+
+func sources(p *scalerv1.Parameter) string {
+	words := map[scalerv1.ParameterSource]string{
+		scalerv1.ParameterSource_PARAMETER_SOURCE_METADATA:    "metadata",
+		scalerv1.ParameterSource_PARAMETER_SOURCE_CREDENTIALS: "auth",
+		scalerv1.ParameterSource_PARAMETER_SOURCE_ENV:         "env",
+	}
+	var names []string
+	for _, source := range p.GetSources() {
+		names = append(names, words[source])
+	}
+	return strings.Join(names, ", ")
+}
+
+func code(words []string) string { return "`" + strings.Join(words, "`, `") + "`" }
