@@ -1,0 +1,147 @@
+// Package imports holds the rules on which part of Bellows may import what.
+package imports
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/bellows-autoscaler/bellows/"
+
+// A rule covers the packages under a folder, tests aside. Each entry of a list
+// stands for a package and all those below it.
+type rule struct {
+	folder string
+	// ours is all of Bellows that they may import, besides their own folder.
+	ours []string
+	// libraries, if set, is all else that they may import directly.
+	libraries []string
+	// never may not be reached, however indirectly.
+	never []string
+}
+
+var kubernetes = []string{"k8s.io", "sigs.k8s.io"}
+
+var rules = []rule{
+	{folder: "proto", libraries: []string{"google.golang.org/grpc", "google.golang.org/protobuf"}},
+	{folder: "sdk", ours: []string{"proto"}, never: kubernetes},
+	{folder: "plugins/*", ours: []string{"proto", "sdk"}},
+	{folder: "test/servers", never: kubernetes},
+	{
+		folder: "core", ours: []string{"proto", "sdk/host", "sdk/conformance"},
+		// Add a library here only if it is no client of a broker, a database or a cloud.
+		libraries: append([]string{
+			"github.com/agnivade/levenshtein", "github.com/cloudevents/sdk-go/v2", "github.com/expr-lang/expr",
+			"github.com/fsnotify/fsnotify", "github.com/go-logr/logr", "github.com/google/uuid", "github.com/grpc-ecosystem",
+			"github.com/prometheus", "github.com/spf13", "go.yaml.in/yaml", "golang.org/x",
+			"google.golang.org/grpc", "google.golang.org/protobuf",
+		}, kubernetes...),
+		never: []string{
+			"cloud.google.com", "github.com/Azure/azure-sdk-for-go", "github.com/aws", "github.com/hashicorp/vault",
+			"github.com/rabbitmq", "github.com/redis", "github.com/prometheus/client_golang/api",
+		},
+	},
+}
+
+type pkg struct {
+	ImportPath    string
+	Imports, Deps []string
+}
+
+func under(path string, roots ...string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
+}
+
+func violations(p pkg) (found []string) {
+	name := strings.TrimPrefix(p.ImportPath, module)
+	for _, r := range rules {
+		if parts := strings.Split(name, "/"); len(parts) > 1 {
+			r.folder = strings.Replace(r.folder, "*", parts[1], 1)
+		}
+		if !under(name, r.folder) {
+			continue
+		}
+		for _, path := range p.Imports {
+			host, _, _ := strings.Cut(path, "/")
+			allowed := !strings.Contains(host, ".") || r.libraries == nil || under(path, r.libraries...)
+			if own, ok := strings.CutPrefix(path, module); ok {
+				allowed = under(own, r.folder) || under(own, r.ours...)
+			}
+			if !allowed {
+				found = append(found, fmt.Sprintf("%s may not import %s", name, path))
+			}
+		}
+		if i := slices.IndexFunc(p.Deps, func(path string) bool { return under(path, r.never...) }); i >= 0 {
+			found = append(found, fmt.Sprintf("%s may not depend on %s", name, p.Deps[i]))
+		}
+	}
+	return found
+}
+
+func goCommand(t *testing.T, args ...string) string {
+	t.Helper()
+	var complaint strings.Builder
+	cmd := exec.Command("go", args...)
+	cmd.Stderr = &complaint
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, &complaint)
+	}
+	return string(output)
+}
+
+func TestEveryPackageKeepsTheRules(t *testing.T) {
+	listing := json.NewDecoder(strings.NewReader(goCommand(t, "list", "-json=ImportPath,Imports,Deps", module+"...")))
+	sawCore := false
+	for listing.More() {
+		var p pkg
+		if err := listing.Decode(&p); err != nil {
+			t.Fatal(err)
+		}
+		sawCore = sawCore || p.ImportPath == module+"core/cmd/bellows"
+		for _, violation := range violations(p) {
+			t.Error(violation)
+		}
+	}
+	if !sawCore {
+		t.Error("go list did not show core/cmd/bellows, so the rules were not checked")
+	}
+}
+
+func TestEachKindOfViolationIsCaught(t *testing.T) {
+	for name, p := range map[string]pkg{
+		"the contract imports a library":        {ImportPath: module + "proto/x", Imports: []string{"github.com/spf13/cobra"}},
+		"the SDK reaches Kubernetes indirectly": {ImportPath: module + "sdk", Deps: []string{"k8s.io/klog/v2"}},
+		"the SDK imports the core":              {ImportPath: module + "sdk/host", Imports: []string{module + "core/api/crds"}},
+		"a plugin imports another":              {ImportPath: module + "plugins/a", Imports: []string{module + "plugins/ab"}},
+		"the core imports the plugins' SDK":     {ImportPath: module + "core/x", Imports: []string{module + "sdk"}},
+		"the core imports a database client":    {ImportPath: module + "core/x", Imports: []string{"github.com/jackc/pgx/v5"}},
+		"the core reaches a broker's client":    {ImportPath: module + "core/x", Deps: []string{"github.com/rabbitmq/amqp091-go"}},
+	} {
+		if got := violations(p); len(got) != 1 {
+			t.Errorf("%s: got %q, want one violation", name, got)
+		}
+	}
+}
+
+func TestTheModuleCanBeInstalledAndUsesNothingOfKEDA(t *testing.T) {
+	var mod struct {
+		Require []struct{ Path string }
+		Replace []any
+	}
+	if err := json.Unmarshal([]byte(goCommand(t, "mod", "edit", "-json")), &mod); err != nil {
+		t.Fatal(err)
+	}
+	if len(mod.Replace) > 0 {
+		t.Errorf("go.mod has replace lines, which break `go install`: %v", mod.Replace)
+	}
+	for _, required := range mod.Require {
+		if under(required.Path, "github.com/kedacore") {
+			t.Errorf("go.mod requires %s", required.Path)
+		}
+	}
+}
