@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/bellows-autoscaler/bellows/test/harness"
+)
+
+func init() {
+	register(scenario{
+		name: "idle", about: "that many ScaledObjects, each with a steady Prometheus trigger and default settings",
+		size: 1, tiny: 1, run: idle,
+	})
+}
+
+func idle(b *bench) {
+	c := b.start(harness.Options{})
+	source := harness.NewSource(b)
+	for i := range b.size {
+		name := fmt.Sprintf("web-%d", i)
+		const defaults = "spec: {pollingInterval: null, cooldownPeriod: null, advanced: null}"
+		c.ScaledObject(c.Deployment(name, 1), defaults, source.Query(name).Set(1).Trigger(10)).WaitReady()
+	}
+	b.wait(20*time.Second, "after Ready")
+	// A figure that left the plugin out would flatter.
+	c.Child("bellows-scaler-prometheus")
+	b.report(figure{Name: "Resident memory, all processes", Value: residentMiB(c), Unit: "MiB", AtMost: new(100.0)})
+}

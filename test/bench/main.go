@@ -1,0 +1,49 @@
+// Command bench measures the built binaries against a local control plane. It
+// fails when a scenario cannot run, and not when a figure misses its target.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func main() {
+	names := flag.String("scenario", "", "comma-separated scenarios to run (default all)")
+	size := flag.Uint("size", 0, "size to run them at (default each one's own)")
+	jsonPath := flag.String("json", "bench.json", "file to write the results to")
+	flag.Parse()
+	if err := run(*names, int(*size), *jsonPath); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(names string, size int, jsonPath string) error {
+	chosen, err := choose(names)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	var results []result
+	var failures []error
+	for _, s := range chosen {
+		r := s.measure(ctx, cmp.Or(size, s.size), false)
+		results = append(results, r)
+		if r.Error != "" {
+			failures = append(failures, fmt.Errorf("%s: %s", s.name, r.Error))
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	fmt.Println()
+	return errors.Join(append(failures, printTable(os.Stdout, results), writeJSON(jsonPath, results))...)
+}
