@@ -33,13 +33,13 @@ test: build
 	exit $$status
 
 demo: build
-	@go build -ldflags '-s -w' -o bin/demo/ ./test/demo/...
-	@BELLOWS_BUILT=1 exec bin/demo/demo
+	@go build -ldflags '-s -w' -o bin/test/ ./test/demo
+	@BELLOWS_BUILT=1 exec bin/test/demo
 
 playground: build
-	@go build -ldflags '-s -w' -o bin/demo/ ./test/demo/...
-	@BELLOWS_BUILT=1 exec bin/demo/demo -playground
+	@go build -ldflags '-s -w' -o bin/test/ ./test/demo
+	@BELLOWS_BUILT=1 exec bin/test/demo -playground
 
 bench: build
-	@go build -ldflags '-s -w' -o bin/bench/ ./test/bench
-	@BELLOWS_BUILT=1 exec bin/bench/bench -scenario '$(SCENARIO)' -size '$(or $(SIZE),0)' -json bench.json
+	@go build -ldflags '-s -w' -o bin/test/ ./test/bench
+	@BELLOWS_BUILT=1 exec bin/test/bench -scenario '$(SCENARIO)' -size '$(or $(SIZE),0)' -json bench.json
