@@ -12,6 +12,7 @@ import (
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/local"
 	"github.com/bellows-autoscaler/bellows/core/internal/metricsapi"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 	"github.com/bellows-autoscaler/bellows/core/internal/version"
 )
 
@@ -46,7 +47,8 @@ type components struct {
 	local *local.Session
 	// checks must all pass for this replica to be ready. None may depend on
 	// leadership or on a plugin.
-	checks []func() error
+	checks  []func() error
+	scalers *scalers.Registry
 	// metrics answers the HPA controller.
 	metrics metricsapi.Source
 	// ports are those that were bound, which an address may leave to chance.
@@ -56,7 +58,9 @@ type components struct {
 var setUps = []func(context.Context, *components) error{
 	setUpLocal,
 	setUpManager,
+	setUpScalers,
 	setUpMetricsAPI,
+	setUpAdmission,
 	setUpRegistration,
 }
 

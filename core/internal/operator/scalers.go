@@ -1,0 +1,18 @@
+package operator
+
+import (
+	"context"
+	"log/slog"
+
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
+)
+
+func setUpScalers(_ context.Context, c *components) (err error) {
+	c.scalers, err = scalers.NewRegistry(scalers.Options{Dir: c.PluginDir, Kubeconfig: c.Kubeconfig, Logger: slog.Default(), Metrics: metrics.Registry})
+	if err != nil {
+		return err
+	}
+	return c.manager.Add(c.scalers)
+}
