@@ -69,6 +69,7 @@ const (
 
 	Working         Reason = "the triggers are active"
 	LeftToUser      Reason = "class external leaves the count to your own HPA"
+	NotReady        Reason = "the object is not Ready, so nothing is scaled in"
 	Resting         Reason = "there is no work"
 	OnTarget        Reason = "the metrics are on target, within the tolerance"
 	AwaitingReading Reason = "a trigger has not been read yet"

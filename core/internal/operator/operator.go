@@ -12,7 +12,11 @@ import (
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/local"
 	"github.com/bellows-autoscaler/bellows/core/internal/metricsapi"
+	"github.com/bellows-autoscaler/bellows/core/internal/report"
+	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
+	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 	"github.com/bellows-autoscaler/bellows/core/internal/version"
 )
 
@@ -47,8 +51,12 @@ type components struct {
 	local *local.Session
 	// checks must all pass for this replica to be ready. None may depend on
 	// leadership or on a plugin.
-	checks  []func() error
-	scalers *scalers.Registry
+	checks   []func() error
+	scalers  *scalers.Registry
+	reporter *report.Reporter
+	tracker  *tracker.Tracker
+	resolver *resolve.Resolver
+	sampler  *sampler.Sampler
 	// metrics answers the HPA controller.
 	metrics metricsapi.Source
 	// ports are those that were bound, which an address may leave to chance.
@@ -58,7 +66,12 @@ type components struct {
 var setUps = []func(context.Context, *components) error{
 	setUpLocal,
 	setUpManager,
+	setUpReporter,
+	setUpTracker,
+	setUpCredentials,
 	setUpScalers,
+	setUpSampler,
+	setUpScaledObjects,
 	setUpMetricsAPI,
 	setUpAdmission,
 	setUpRegistration,

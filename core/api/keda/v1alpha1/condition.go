@@ -12,6 +12,8 @@ const (
 	ConditionFallback  ConditionType = "Fallback"
 	ConditionPaused    ConditionType = "Paused"
 	ConditionHPAActive ConditionType = "HPAActive"
+	// ConditionReplicasContested is present while something else keeps overwriting the replicas.
+	ConditionReplicasContested ConditionType = "ReplicasContested"
 )
 
 // Condition is one aspect of an object's state. Unlike the standard

@@ -1,0 +1,19 @@
+package operator
+
+import (
+	"context"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/scaledobject"
+	"github.com/bellows-autoscaler/bellows/core/internal/workload"
+)
+
+func setUpScaledObjects(ctx context.Context, c *components) error {
+	workloads, err := workload.New(c.Config, c.manager.GetRESTMapper())
+	if err != nil {
+		return err
+	}
+	c.metrics, err = scaledobject.SetUp(ctx, c.manager, scaledobject.Options{
+		Sampler: c.sampler, Resolver: c.resolver, Tracker: c.tracker, Workloads: workloads, Reporter: c.reporter, DefaultClass: c.DefaultClass,
+	})
+	return err
+}

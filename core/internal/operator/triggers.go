@@ -1,0 +1,44 @@
+package operator
+
+import (
+	"context"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/authentication"
+	"github.com/bellows-autoscaler/bellows/core/internal/report"
+	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
+	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
+)
+
+func setUpReporter(_ context.Context, c *components) error {
+	c.reporter = report.New(c.manager.GetEventRecorder("bellows"))
+	return nil
+}
+
+func setUpTracker(_ context.Context, c *components) error {
+	client, err := metadata.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	c.tracker = tracker.New(client, nil)
+	return nil
+}
+
+func setUpCredentials(ctx context.Context, c *components) error {
+	client, err := kubernetes.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	c.resolver = resolve.New(resolve.Options{Client: client, Reader: c.manager.GetAPIReader(), Namespace: c.Namespace, FileRoot: c.AuthFileRoot})
+	return authentication.Setup(ctx, c.manager, c.reporter)
+}
+
+func setUpSampler(_ context.Context, c *components) error {
+	c.sampler = sampler.New(c.scalers)
+	// Rebind calls back into the registry, so it must not run inside it.
+	c.scalers.OnChange(func(triggerTypes []string) { go c.sampler.Rebind(triggerTypes) })
+	return nil
+}

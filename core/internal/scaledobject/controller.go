@@ -1,0 +1,161 @@
+// Package scaledobject reconciles ScaledObjects and answers for their metrics.
+//
+// It runs on every replica. Each pass observes stored state, decides, applies
+// and reports, and never waits on a source. A follower only observes, which is
+// all that serving metrics takes.
+package scaledobject
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/report"
+	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
+	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
+	"github.com/bellows-autoscaler/bellows/core/internal/wake"
+	"github.com/bellows-autoscaler/bellows/core/internal/workload"
+)
+
+const (
+	// workers only ever wait on the API server.
+	workers = 16
+	// A failed pass is retried after firstRetry, doubling to maxRetry.
+	firstRetry = 50 * time.Millisecond
+	maxRetry   = 5 * time.Second
+)
+
+// Options are what a Controller works with.
+type Options struct {
+	Sampler      *sampler.Sampler
+	Resolver     *resolve.Resolver
+	Tracker      *tracker.Tracker
+	Workloads    *workload.Client
+	Reporter     *report.Reporter
+	DefaultClass keda.AutoscalerClass
+}
+
+// Controller reconciles ScaledObjects, and is the source of the external metrics API.
+type Controller struct {
+	Options
+	client  client.Client
+	elected <-chan struct{}
+	queue   wake.Queue
+
+	mu      sync.RWMutex
+	objects map[types.NamespacedName]*object
+}
+
+// SetUp adds a Controller to the manager, whose cache must have validate.Index.
+func SetUp(ctx context.Context, mgr manager.Manager, options Options) (*Controller, error) {
+	c := &Controller{
+		Options: options,
+		client:  client.WithFieldOwner(mgr.GetClient(), workload.FieldManager),
+		elected: mgr.Elected(),
+		objects: map[types.NamespacedName]*object{},
+	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, hpaOwnerIndex, hpaOwner); err != nil {
+		return nil, fmt.Errorf("indexing HPAs: %w", err)
+	}
+	if err := mgr.Add(manager.RunnableFunc(c.takeOver)); err != nil {
+		return nil, err
+	}
+	return c, builder.ControllerManagedBy(mgr).
+		For(&keda.ScaledObject{}).
+		Owns(&autoscalingv2.HorizontalPodAutoscaler{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: hpaChanged})).
+		WatchesRawSource(&c.queue).
+		WithOptions(controller.Options{
+			NeedLeaderElection:      new(false),
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, maxRetry),
+		}).
+		Complete(c)
+}
+
+// takeOver runs on election, and has every object start polling and acting.
+func (c *Controller) takeOver(ctx context.Context) error {
+	select {
+	case <-c.elected:
+	case <-ctx.Done():
+		return nil
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for name := range c.objects {
+		c.queue.Add(name)
+	}
+	return nil
+}
+
+func (c *Controller) leading() bool {
+	select {
+	case <-c.elected:
+		return true
+	default:
+		return false
+	}
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	cached := &keda.ScaledObject{}
+	if err := c.client.Get(ctx, request.NamespacedName, cached, client.UnsafeDisableDeepCopy); err != nil {
+		if apierrors.IsNotFound(err) {
+			c.forget(request.NamespacedName)
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	o := c.objectFor(request.NamespacedName, cached.UID)
+	p := &pass{Controller: c, object: o, so: o.writer.Latest(cached), leader: c.leading(), now: time.Now()}
+	err := p.run(ctx)
+	switch {
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err): // the cache is behind, and is about to catch up
+		return reconcile.Result{RequeueAfter: firstRetry}, nil
+	case err != nil || p.again.IsZero():
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(p.again), time.Millisecond)}, nil
+}
+
+// objectFor returns the memory of an object. One that was re-created inherits nothing.
+func (c *Controller) objectFor(name types.NamespacedName, uid types.UID) *object {
+	if o := c.find(name); o != nil && o.uid == uid {
+		return o
+	}
+	c.forget(name)
+	o := c.newObject(name, uid)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.objects[name] = o
+	return o
+}
+
+func (c *Controller) find(name types.NamespacedName) *object {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.objects[name]
+}
+
+func (c *Controller) forget(name types.NamespacedName) {
+	c.mu.Lock()
+	o := c.objects[name]
+	delete(c.objects, name)
+	c.mu.Unlock()
+	if o != nil {
+		o.feed.Close()
+	}
+}

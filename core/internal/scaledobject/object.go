@@ -1,0 +1,94 @@
+package scaledobject
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/decide"
+	"github.com/bellows-autoscaler/bellows/core/internal/owner"
+	"github.com/bellows-autoscaler/bellows/core/internal/workload"
+)
+
+// readyPodsFor is how long a count of ready pods is used.
+const readyPodsFor = 2 * time.Second
+
+// object is what is remembered of one ScaledObject between passes. A restart
+// loses it, so nothing that safety rests on is only here. Passes over one
+// object never overlap; other goroutines use only view, ready and the subscription.
+type object struct {
+	uid      types.UID
+	feed     owner.Feed
+	writer   owner.Writer[*keda.ScaledObject]
+	narrator owner.Narrator
+
+	settings *settings
+	view     atomic.Pointer[view]
+	ready    readyPods
+
+	// activity is nil until this process has acted on the object. It is the same
+	// as status, but to the nanosecond.
+	activity *decide.Activity
+	requests requestsCheck
+	hpaWrite *hpaWrite
+
+	targetMemory
+}
+
+// targetMemory is forgotten when the object is pointed at another workload.
+type targetMemory struct {
+	target workload.Target
+	// replicas is the count last seen or set.
+	replicas *int32
+	history  decide.History
+	contest  contest
+	// scaleErr is why the last write of the count failed.
+	scaleErr error
+	scaledAt time.Time
+	// pausedAt is the paused count that has been applied.
+	pausedAt *int32
+}
+
+func (c *Controller) newObject(name types.NamespacedName, uid types.UID) *object {
+	return &object{
+		uid:      uid,
+		writer:   owner.Writer[*keda.ScaledObject]{Client: c.client},
+		narrator: owner.Narrator{Kind: owner.ScaledObject, Reporter: c.Reporter},
+		feed: owner.Feed{
+			Resolver: c.Resolver,
+			Follower: c.Tracker.Follow(func() { c.queue.Add(name) }),
+			Subscription: c.Sampler.Subscribe(func(activated bool) {
+				if activated {
+					c.queue.AddUrgent(name)
+				} else {
+					c.queue.Add(name)
+				}
+			}),
+		},
+	}
+}
+
+// readyPods caches a count that only metrics of type Value need, so that no
+// informer has to hold the cluster's pods.
+type readyPods struct {
+	mu    sync.Mutex
+	count int32
+	at    time.Time
+}
+
+func (r *readyPods) get(ctx context.Context, workloads *workload.Client, target workload.Target, scale workload.Scale) (int32, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.at) > readyPodsFor {
+		count, err := workloads.ReadyPods(ctx, target, scale)
+		if err != nil {
+			return 0, err
+		}
+		r.count, r.at = count, time.Now()
+	}
+	return r.count, nil
+}
