@@ -27,7 +27,7 @@ lint:
 # -count=1, because Go's test cache sees neither the binaries nor the servers that tests run.
 test: build
 	@go run ./test/tools servers
-	@skipped=$$(mktemp) && trap 'rm -f "$$skipped"' EXIT && \
+	@skipped=$$(mktemp) && trap 'rm -f "$$skipped"' EXIT && trap 'exit 130' INT TERM && \
 	BELLOWS_BUILT=1 BELLOWS_SKIPPED="$$skipped" go test -count=1 -timeout=30m -ldflags='-s -w' $(PACKAGES); status=$$?; \
 	if [ -s "$$skipped" ]; then echo; echo "Skipped for want of a server:"; sort -u "$$skipped"; fi; \
 	exit $$status

@@ -24,6 +24,7 @@ func idle(b *bench) {
 	}
 	b.wait(20*time.Second, "after Ready")
 	// A figure that left the plugin out would flatter.
-	c.Child("bellows-scaler-prometheus")
+	plugin := c.Child("bellows-scaler-prometheus")
 	b.report(figure{Name: "Resident memory, all processes", Value: residentMiB(c), Unit: "MiB", AtMost: new(100.0)})
+	b.report(figure{Name: "Of which the plugin", Value: float64(plugin.ResidentBytes) / (1 << 20), Unit: "MiB"})
 }

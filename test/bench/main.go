@@ -9,8 +9,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
+
+	"github.com/bellows-autoscaler/bellows/test/harness"
 )
 
 func main() {
@@ -29,9 +29,10 @@ func run(names string, size int, jsonPath string) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+	return harness.RunProgram(func(ctx context.Context) error { return measureAll(ctx, chosen, size, jsonPath) })
+}
 
+func measureAll(ctx context.Context, chosen []scenario, size int, jsonPath string) error {
 	var results []result
 	var failures []error
 	for _, s := range chosen {

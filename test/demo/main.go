@@ -5,16 +5,14 @@ package main
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/bellows-autoscaler/bellows/test/harness"
+	"github.com/bellows-autoscaler/bellows/test/servers"
 )
 
 //go:embed example.yaml
@@ -23,21 +21,24 @@ var example string
 func main() {
 	stay := flag.Bool("playground", false, "leave the cluster up until Ctrl-C")
 	flag.Parse()
-	show := demo
-	if *stay {
-		show = playground
-	}
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := harness.RunScript(ctx, "demo", func(s *harness.Script) { show(setUp(s)) })
-	stop()
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	if err != nil {
+	if err := run(*stay); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
+}
+
+func run(stay bool) error {
+	show := demo
+	if stay {
+		kubectl, err := servers.Kubectl.Path()
+		if err != nil {
+			return err
+		}
+		show = func(st stage) { playground(st, kubectl) }
+	}
+	return harness.RunProgram(func(ctx context.Context) error {
+		return harness.RunScript(ctx, "demo", func(s *harness.Script) { show(setUp(s)) })
+	})
 }
 
 // A stage is a cluster with the example applied.

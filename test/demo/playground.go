@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-
-	"github.com/bellows-autoscaler/bellows/test/servers"
 )
 
 const invitation = `The cluster is up. In another terminal:
@@ -23,8 +21,7 @@ Bellows logs to %s
 Ctrl-C stops everything and deletes the cluster.
 `
 
-func playground(st stage) {
-	kubectl := servers.Require(st.T, servers.Kubectl)
+func playground(st stage, kubectl string) {
 	fmt.Printf(invitation, st.Cluster.Kubeconfig, filepath.Dir(kubectl), st.queue, st.Core.LogPath())
 	for range st.seconds {
 		if !st.Core.Running() {

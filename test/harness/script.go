@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
+
+	"github.com/bellows-autoscaler/bellows/test/cluster"
 )
 
 // A Script is the servers.T of a program that is not a test. As in a test, only
@@ -20,6 +24,21 @@ type Script struct {
 
 // scriptEnded unwinds a script from Fatalf to Do.
 type scriptEnded struct{}
+
+// RunProgram runs the body of a main function, with a context that ends on Ctrl-C.
+func RunProgram(body func(context.Context) error) error {
+	// While Ctrl-C is caught, it would end only one download, and the next source would be tried.
+	if err := cluster.Fetch(); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := body(ctx)
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
+}
 
 // RunScript runs body and then its cleanups, and returns why it failed.
 func RunScript(ctx context.Context, name string, body func(*Script)) error {

@@ -45,6 +45,7 @@ func Prometheus(t T) *Metrics {
 }
 
 // VictoriaMetrics starts a single-node VictoriaMetrics whose queries see the present.
+// A new series takes up to ten seconds to show.
 func VictoriaMetrics(t T) *Metrics {
 	t.Helper()
 	return startMetrics(t, victoriaMetrics, "/health", func(address string) []string {
