@@ -272,3 +272,9 @@ func TestUnsafeSSLHoldsBesideALogin(t *testing.T) {
 		t.Errorf("got %+v, %v, want 1", got, err)
 	}
 }
+
+func TestConformsWithALogin(t *testing.T) {
+	given := trigger(answering(t, 200, oneSeries(`"3"`)), keys{"authModes": "bearer"})
+	given.Credentials = keys{"bearerToken": "open-sesame"}
+	sdktest.Start(t, prometheus).Conform(given)
+}

@@ -52,6 +52,8 @@ func TestRealServers(t *testing.T) {
 				sdktest.WantError(t, err, want.code, want.says)
 			}
 
+			plugin.Conform(asking(`sum(jobs)`))
+
 			server.Kill()
 			_, err := plugin.Read(asking(`vector(1)`))
 			sdktest.WantError(t, err, codes.Unavailable, "check the address and that the server is up")

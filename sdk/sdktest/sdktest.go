@@ -20,6 +20,7 @@ import (
 
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
 	"github.com/bellows-autoscaler/bellows/sdk"
+	"github.com/bellows-autoscaler/bellows/sdk/conformance"
 )
 
 // callTimeout is generous, for busy machines. To test a timeout, set the trigger's own.
@@ -115,6 +116,17 @@ func (p *Plugin) Watch(ctx context.Context, trigger Trigger) (next func() (sdk.R
 func (p *Plugin) Close(trigger Trigger) error {
 	_, err := call(p, p.client.Close, &scalerv1.CloseRequest{InstanceKey: p.Message(trigger).GetInstanceKey()})
 	return err
+}
+
+// Conform runs the conformance checks, over both protocols, with a trigger whose source is up.
+func (p *Plugin) Conform(trigger Trigger) {
+	p.t.Helper()
+	sample := conformance.Trigger{
+		Type: cmp.Or(trigger.Type, p.firstType), Metadata: trigger.Metadata, Credentials: trigger.Credentials, Env: trigger.Env,
+	}
+	for _, keda := range []bool{false, true} {
+		conformance.Test(p.t, conformance.Options{Conn: p.Conn, Trigger: sample, KEDA: keda, Timeout: callTimeout})
+	}
 }
 
 // Message returns the trigger as the core would send it.

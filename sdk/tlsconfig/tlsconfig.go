@@ -37,7 +37,7 @@ func (p PEM) Config(skipVerify bool) (*tls.Config, error) {
 		MinVersion:         minVersion(),
 		RootCAs:            roots,
 		Certificates:       certificates,
-		InsecureSkipVerify: skipVerify, //nolint:gosec // the trigger asks for it by name
+		InsecureSkipVerify: skipVerify,
 	}, nil
 }
 
@@ -48,7 +48,7 @@ func minVersion() uint16 {
 
 func (p PEM) roots() (*x509.CertPool, error) {
 	if p.CA == "" {
-		return nil, nil //nolint:nilnil // a nil pool means the system's
+		return nil, nil // a nil pool means the system's
 	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {

@@ -39,6 +39,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newRunCommand(),
+		newConformanceCommand(),
 		newVersionCommand(),
 	)
 	return root

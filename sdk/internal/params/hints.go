@@ -14,7 +14,7 @@ import (
 const maxUnknownKeys = 16
 
 // externalKeys say how to reach the plugin, so they are not for the plugin to know.
-var externalKeys = []string{"scalerAddress", "scalerType", "enableTLS", "unsafeSsl", "forwardCredentials"}
+var externalKeys = []string{"scalerAddress", "scalerType", "enableTLS", "unsafeSsl", "forwardCredentials", "scalerTimeout"}
 
 // Warnings names the metadata keys that have no effect.
 func (s *Schema) Warnings(t *scalerv1.Trigger) []*scalerv1.Problem {
