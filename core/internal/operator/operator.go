@@ -72,6 +72,7 @@ var setUps = []func(context.Context, *components) error{
 	setUpScalers,
 	setUpSampler,
 	setUpScaledObjects,
+	setUpScaledJobs,
 	setUpMetricsAPI,
 	setUpAdmission,
 	setUpRegistration,

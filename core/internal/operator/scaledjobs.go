@@ -1,0 +1,11 @@
+package operator
+
+import (
+	"context"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/scaledjob"
+)
+
+func setUpScaledJobs(ctx context.Context, c *components) error {
+	return scaledjob.SetUp(ctx, c.manager, scaledjob.Options{Sampler: c.sampler, Resolver: c.resolver, Tracker: c.tracker, Reporter: c.reporter})
+}

@@ -1,0 +1,161 @@
+// Package scaledjob reconciles ScaledJobs.
+//
+// It runs on the leader alone. Each pass observes stored state, decides, starts
+// its writes and reports, and waits neither on a source nor on a batch of Jobs.
+package scaledjob
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/owner"
+	"github.com/bellows-autoscaler/bellows/core/internal/report"
+	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
+	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
+	"github.com/bellows-autoscaler/bellows/core/internal/wake"
+)
+
+const (
+	// workers only ever wait on the API server.
+	workers = 16
+	// A failed pass is retried after firstPassRetry, doubling to maxPassRetry.
+	firstPassRetry = 50 * time.Millisecond
+	maxPassRetry   = 5 * time.Second
+)
+
+// Options are what the controller works with.
+type Options struct {
+	Sampler  *sampler.Sampler
+	Resolver *resolve.Resolver
+	Tracker  *tracker.Tracker
+	Reporter *report.Reporter
+}
+
+type reconciler struct {
+	Options
+	client   client.Client
+	jobs     jobAPI
+	lifetime context.Context
+	queue    wake.Queue
+
+	mu      sync.Mutex
+	objects map[types.NamespacedName]*object
+}
+
+// object is what is remembered of one ScaledJob between passes, which never overlap.
+type object struct {
+	uid      types.UID
+	feed     owner.Feed
+	writer   owner.Writer[*keda.ScaledJob]
+	narrator owner.Narrator
+	fleet    fleet
+}
+
+// SetUp adds the controller to the manager. Writes to Jobs end with ctx.
+func SetUp(ctx context.Context, mgr manager.Manager, options Options) error {
+	jobs, err := newCluster(ctx, mgr)
+	if err != nil {
+		return fmt.Errorf("watching the Jobs and Pods of ScaledJobs: %w", err)
+	}
+	r := &reconciler{Options: options, client: mgr.GetClient(), jobs: jobs, lifetime: ctx, objects: map[types.NamespacedName]*object{}}
+	byLabel := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, labelled client.Object) []reconcile.Request {
+		name := types.NamespacedName{Namespace: labelled.GetNamespace(), Name: labelled.GetLabels()[keda.LabelScaledJobName]}
+		return []reconcile.Request{{NamespacedName: name}}
+	})
+	return builder.ControllerManagedBy(mgr).
+		For(&keda.ScaledJob{}).
+		WatchesRawSource(source.Kind[client.Object](jobs.labelled, &batchv1.Job{}, byLabel)).
+		WatchesRawSource(source.Kind[client.Object](jobs.labelled, &corev1.Pod{}, byLabel)).
+		WatchesRawSource(&r.queue).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstPassRetry, maxPassRetry),
+		}).
+		Complete(r)
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	cached := &keda.ScaledJob{}
+	if err := r.client.Get(ctx, request.NamespacedName, cached, client.UnsafeDisableDeepCopy); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.forget(request.NamespacedName)
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	o := r.objectFor(request.NamespacedName, cached.UID)
+	p := &pass{object: o, sj: o.writer.Latest(cached), reporter: r.Reporter}
+	err := p.run(ctx)
+	switch {
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err): // the cache is behind, and is about to catch up
+		return reconcile.Result{RequeueAfter: firstPassRetry}, nil
+	case err != nil || p.again.IsZero():
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(p.again), time.Millisecond)}, nil
+}
+
+// objectFor returns the memory of an object. One that was re-created inherits nothing.
+func (r *reconciler) objectFor(name types.NamespacedName, uid types.UID) *object {
+	r.mu.Lock()
+	o := r.objects[name]
+	r.mu.Unlock()
+	if o != nil && o.uid == uid {
+		return o
+	}
+	r.forget(name)
+	o = r.newObject(name, uid)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.objects[name] = o
+	return o
+}
+
+func (r *reconciler) newObject(name types.NamespacedName, uid types.UID) *object {
+	wake := func() { r.queue.Add(name) }
+	subscription := r.Sampler.Subscribe(func(activated bool) {
+		if activated {
+			r.queue.AddUrgent(name)
+		} else {
+			wake()
+		}
+	})
+	return &object{
+		uid:      uid,
+		feed:     owner.Feed{Resolver: r.Resolver, Follower: r.Tracker.Follow(wake), Subscription: subscription},
+		writer:   owner.Writer[*keda.ScaledJob]{Client: r.client},
+		narrator: owner.Narrator{Kind: owner.ScaledJob, Reporter: r.Reporter},
+		fleet: fleet{
+			api: r.jobs, lifetime: r.lifetime, report: r.Reporter.Report,
+			wake: wake, refresh: subscription.Refresh, ledger: newLedger(),
+		},
+	}
+}
+
+func (r *reconciler) forget(name types.NamespacedName) {
+	r.mu.Lock()
+	o := r.objects[name]
+	delete(r.objects, name)
+	r.mu.Unlock()
+	if o != nil {
+		o.fleet.stop()
+		o.feed.Close()
+	}
+}
