@@ -36,7 +36,7 @@ var rules = []rule{
 		// Add a library here only if it is no client of a broker, a database or a cloud.
 		libraries: append([]string{
 			"github.com/agnivade/levenshtein", "github.com/cloudevents/sdk-go/v2", "github.com/expr-lang/expr",
-			"github.com/fsnotify/fsnotify", "github.com/go-logr/logr", "github.com/google/uuid", "github.com/grpc-ecosystem",
+			"github.com/fsnotify/fsnotify", "github.com/go-logr/logr", "github.com/google/jsonschema-go", "github.com/google/uuid", "github.com/grpc-ecosystem",
 			"github.com/prometheus", "github.com/spf13", "go.yaml.in/yaml", "golang.org/x",
 			"google.golang.org/grpc", "google.golang.org/protobuf",
 		}, kubernetes...),

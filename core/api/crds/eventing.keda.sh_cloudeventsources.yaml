@@ -205,6 +205,16 @@ spec:
                   - type
                   type: object
                 type: array
+              droppedEvents:
+                description: DroppedEvents counts the events that were lost because
+                  too many were waiting.
+                format: int64
+                type: integer
+              rejectedEvents:
+                description: RejectedEvents counts the events that the destination
+                  refused for good.
+                format: int64
+                type: integer
             type: object
         required:
         - spec

@@ -91,4 +91,8 @@ type EventSubscription struct {
 // CloudEventSourceStatus says whether events are being delivered.
 type CloudEventSourceStatus struct {
 	Conditions keda.Conditions `json:"conditions,omitempty"`
+	// DroppedEvents counts the events that were lost because too many were waiting.
+	DroppedEvents int64 `json:"droppedEvents,omitempty"`
+	// RejectedEvents counts the events that the destination refused for good.
+	RejectedEvents int64 `json:"rejectedEvents,omitempty"`
 }
