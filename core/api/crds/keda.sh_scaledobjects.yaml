@@ -495,6 +495,32 @@ spec:
                   at.
                 format: int32
                 type: integer
+              reported:
+                description: Reported is what events have been sent about.
+                properties:
+                  authentications:
+                    description: Authentications are the authentication objects in
+                      use, each as kind/name.
+                    items:
+                      type: string
+                    type: array
+                  episodes:
+                    description: Episodes are the states that are reported once for
+                      as long as they last.
+                    items:
+                      type: string
+                    type: array
+                  generation:
+                    description: Generation is that of the last created or updated
+                      event.
+                    format: int64
+                    type: integer
+                  hpaReplicas:
+                    description: HPAReplicas is the count from which the HPA takes
+                      its next step.
+                    format: int32
+                    type: integer
+                type: object
               resourceMetricNames:
                 description: ResourceMetricNames are the cpu and memory triggers that
                   name no container.

@@ -66,9 +66,10 @@ type components struct {
 var setUps = []func(context.Context, *components) error{
 	setUpLocal,
 	setUpManager,
-	setUpReporter,
 	setUpTracker,
 	setUpCredentials,
+	setUpReporter,
+	setUpAuthentications,
 	setUpScalers,
 	setUpSampler,
 	setUpScaledObjects,

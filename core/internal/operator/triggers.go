@@ -7,16 +7,10 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/authentication"
-	"github.com/bellows-autoscaler/bellows/core/internal/report"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
 	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 )
-
-func setUpReporter(_ context.Context, c *components) error {
-	c.reporter = report.New(c.manager.GetEventRecorder("bellows"))
-	return nil
-}
 
 func setUpTracker(_ context.Context, c *components) error {
 	client, err := metadata.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
@@ -27,12 +21,16 @@ func setUpTracker(_ context.Context, c *components) error {
 	return nil
 }
 
-func setUpCredentials(ctx context.Context, c *components) error {
+func setUpCredentials(_ context.Context, c *components) error {
 	client, err := kubernetes.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
 	if err != nil {
 		return err
 	}
 	c.resolver = resolve.New(resolve.Options{Client: client, Reader: c.manager.GetAPIReader(), Namespace: c.Namespace, FileRoot: c.AuthFileRoot})
+	return nil
+}
+
+func setUpAuthentications(ctx context.Context, c *components) error {
 	return authentication.Setup(ctx, c.manager, c.reporter)
 }
 

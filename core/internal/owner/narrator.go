@@ -19,6 +19,8 @@ type Narrator struct {
 	polling bool
 	// told holds the keys of the failures and warnings that have been reported and still hold.
 	told map[string]bool
+	// beginnings holds what to report of new episodes, once they are stored.
+	beginnings map[string]report.Happening
 }
 
 // Conditions reports the difference between two stored lists of conditions.

@@ -11,11 +11,15 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/bellows-autoscaler/bellows/core/api/eventing/payload"
 	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 )
 
-// maxNoteBytes is the API server's limit on an Event's note.
-const maxNoteBytes = 1024
+// The API server's limits on an Event's note and action.
+const (
+	maxNoteBytes   = 1024
+	maxActionBytes = 128
+)
 
 // Happening is something that happened to an object.
 type Happening struct {
@@ -24,25 +28,45 @@ type Happening struct {
 	// Type is its CloudEvent type, if it has one.
 	Type eventing.CloudEventType
 	// Data is the CloudEvent's payload, where that is more than reason and message.
-	Data any
+	// Report fills those two in.
+	Data payload.Payload
 }
 
-// Reporter turns happenings into Kubernetes Events and log lines.
+// Publisher takes CloudEvents without blocking.
+type Publisher interface {
+	Publish(obj client.Object, t eventing.CloudEventType, data payload.Payload)
+}
+
+// Reporter turns happenings into CloudEvents, Kubernetes Events and log lines.
 type Reporter struct {
-	recorder events.EventRecorder
+	recorder  events.EventRecorder
+	publisher Publisher
 }
 
-// New returns a Reporter that writes Events through recorder.
-func New(recorder events.EventRecorder) *Reporter { return &Reporter{recorder: recorder} }
+// New returns a Reporter that writes Events through recorder, and CloudEvents through publisher.
+func New(recorder events.EventRecorder, publisher Publisher) *Reporter {
+	return &Reporter{recorder: recorder, publisher: publisher}
+}
 
 // Report never blocks.
 func (r *Reporter) Report(obj client.Object, h Happening) {
+	note, action := Truncate(h.Message, maxNoteBytes), h.Reason
+	if h.Data == nil {
+		h.Data = &payload.Summary{}
+	} else {
+		// The recorder merges Events that differ only in their note, and each step has its own counts.
+		action = Truncate(h.Message, maxActionBytes)
+	}
+	if h.Type != "" {
+		*h.Data.Common() = payload.Summary{Reason: h.Reason, Message: note}
+		r.publisher.Publish(obj, h.Type, h.Data)
+	}
 	kind, level := corev1.EventTypeNormal, slog.LevelInfo
 	if h.Warning {
 		kind, level = corev1.EventTypeWarning, slog.LevelWarn
 	}
 	slog.Log(context.Background(), level, h.Message, "reason", h.Reason, "namespace", obj.GetNamespace(), "name", obj.GetName())
-	r.recorder.Eventf(obj, nil, kind, h.Reason, h.Reason, "%s", Truncate(h.Message, maxNoteBytes))
+	r.recorder.Eventf(obj, nil, kind, h.Reason, action, "%s", note)
 }
 
 // Truncate cuts text to at most limit bytes, between characters.

@@ -16,6 +16,8 @@ const (
 	defaultTimeout = 3 * time.Second
 	// minReadGap bounds how often pushes and edits can have one source read.
 	minReadGap = 100 * time.Millisecond
+	// wakeValuesWait is the most that a wake-up is delayed for the sake of its values.
+	wakeValuesWait = 500 * time.Millisecond
 	// firstRetry is how soon a failure that may pass by itself is first retried.
 	firstRetry = 2 * time.Second
 	// Backoff ends at maxBackoffIntervals polling intervals, or at maxBackoff if
@@ -75,7 +77,17 @@ func (src *source) read(spec *scalers.Spec, epoch int, values bool) (scalers.Rea
 	if values {
 		return src.scaler.Read(ctx)
 	}
-	return src.scaler.IsActive(ctx)
+	reading, err := src.scaler.IsActive(ctx)
+	if err != nil || !reading.Active || hasValues(&reading) {
+		return reading, err
+	}
+	// The event of a wake-up says how much work there is, if that is quick to learn.
+	ctx, cancel = context.WithTimeout(ctx, wakeValuesWait)
+	defer cancel()
+	if measured, err := src.scaler.Read(ctx); err == nil {
+		reading.Metrics = measured.Metrics
+	}
+	return reading, nil
 }
 
 func (src *source) validate(epoch int) (*scalers.Spec, error) {

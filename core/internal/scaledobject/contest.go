@@ -49,6 +49,10 @@ func (c contest) holds(now time.Time) bool { return c.writes >= contestAfter && 
 // reports whether that was an HPA.
 func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 	before, now := p.replicas, p.scale.Replicas
+	inherited := before == nil
+	if inherited {
+		before = p.storedCount()
+	}
 	p.replicas = &now
 	if before == nil || *before == now || p.settings.className == keda.ClassNone {
 		return false
@@ -56,13 +60,18 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 	writer, err := p.Workloads.LastWriter(ctx, p.target)
 	if err != nil {
 		slog.Debug("cannot tell who set the replicas", "namespace", p.so.Namespace, "name", p.so.Name, "error", err)
+		p.replicas = before // so that the next pass asks again
+		p.retryAt(p.now.Add(recheckEvery))
+		return false
 	}
 	// Some distributions run the HPA controller under another name.
 	byHPA = writer.ThroughScale && (writer.Manager == hpaManager || (p.hpa != nil && p.hpa.Status.DesiredReplicas == now && p.hpa.Status.CurrentReplicas == *before))
-	if !byHPA && writer.Manager != "" && writer.Manager != workload.FieldManager && !p.so.Paused() {
+	if !byHPA && !inherited && writer.Manager != "" && writer.Manager != workload.FieldManager && !p.so.Paused() {
 		p.contest = p.contest.with(writer.Manager, p.now)
 	}
-	p.tellScaledByOther(*before, byHPA)
+	if byHPA {
+		p.tellScaledByHPA(*before)
+	}
 	return byHPA
 }
 

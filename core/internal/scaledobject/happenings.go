@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bellows-autoscaler/bellows/core/api/eventing/payload"
 	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/decide"
@@ -21,24 +22,36 @@ func (p *pass) tellOfTriggers() {
 	p.narrator.Triggers(p.so, p.so.Status.Conditions, p.triggers, reason)
 }
 
-// tellOfConditions reports the difference between two stored lists of conditions.
-func (p *pass) tellOfConditions(before, after keda.Conditions) {
-	p.narrator.Conditions(p.so, before, after)
+// tellOfStatus reports the difference between two stored statuses.
+func (p *pass) tellOfStatus(old, stored *keda.ScaledObjectStatus) {
+	before, after := old.Conditions, stored.Conditions
+	p.narrator.Stored(p.so, p.so.Spec.Triggers, owner.Told{Conditions: before, Reported: old.Reported}, owner.Told{Conditions: after, Reported: stored.Reported})
 	was, fallback := before.Get(keda.ConditionFallback), after.Get(keda.ConditionFallback)
 	switch {
 	case fallback.IsTrue() && !was.IsTrue():
-		p.tell(report.Happening{Reason: "ScaledObjectFallbackActivated", Message: fallback.Message, Type: eventing.ScaledObjectFallbackStartedType})
+		p.tell(report.Happening{Reason: "ScaledObjectFallbackActivated", Message: fallback.Message, Type: eventing.ScaledObjectFallbackStartedType, Data: p.fallback()})
 	case was.IsTrue() && !fallback.IsTrue():
-		p.tell(report.Happening{Reason: "ScaledObjectFallbackDeactivated", Message: fallback.Message, Type: eventing.ScaledObjectFallbackEndedType})
+		p.tell(report.Happening{Reason: "ScaledObjectFallbackDeactivated", Message: fallback.Message, Type: eventing.ScaledObjectFallbackEndedType, Data: p.fallback()})
 	}
 	if contested := after.Get(keda.ConditionReplicasContested); contested.IsTrue() && !before.Get(contested.Type).IsTrue() {
 		p.tell(report.Happening{Warning: true, Reason: contested.Reason, Message: contested.Message})
 	}
 }
 
+func (p *pass) fallback() *payload.Fallback {
+	return &payload.Fallback{Target: p.targetPayload(), Triggers: p.readings()}
+}
+
+func (p *pass) step(from, to int32, why string) report.Happening {
+	return report.Happening{
+		Reason: "ScaleTargetResized", Message: fmt.Sprintf("Scaled %s from %d to %d: %s", p.target, from, to, why),
+		Type: stepType(from, to), Data: p.scaling(from, to),
+	}
+}
+
 // tellScaled reports a write of ours.
 func (p *pass) tellScaled(from int32, d decide.Decision) {
-	h := report.Happening{Reason: "ScaleTargetResized", Message: fmt.Sprintf("Scaled %s from %d to %d: %s", p.target, from, d.Replicas, d.Reason)}
+	h := p.step(from, d.Replicas, string(d.Reason))
 	switch {
 	case p.wakes(from, d):
 		h.Reason = "KEDAScaleTargetActivated"
@@ -51,14 +64,19 @@ func (p *pass) tellScaled(from int32, d decide.Decision) {
 	p.tell(h)
 }
 
-// tellScaledByOther reports that the count has changed by no write of ours.
-func (p *pass) tellScaledByOther(from int32, byHPA bool) {
-	_, _ = from, byHPA
+// tellScaledByHPA reports a step that an HPA has taken. It comes before this
+// pass's own write, which rests on the new count, so the two are told in order.
+func (p *pass) tellScaledByHPA(from int32) {
+	why := "the HPA asks for fewer replicas"
+	if p.scale.Replicas > from {
+		why = "the HPA asks for more replicas"
+	}
+	p.tell(p.step(from, p.scale.Replicas, why))
 }
 
 // tellScaleFailed reports the first of a run of failed writes.
 func (p *pass) tellScaleFailed(from int32, d decide.Decision, err error) {
-	h := report.Happening{Warning: true, Reason: "ScaleTargetResizeFailed", Message: err.Error(), Type: eventing.WorkloadScalingFailedType}
+	h := report.Happening{Warning: true, Reason: "ScaleTargetResizeFailed", Message: err.Error(), Type: eventing.WorkloadScalingFailedType, Data: p.scaling(from, d.Replicas)}
 	switch {
 	case p.wakes(from, d):
 		h.Reason = "KEDAScaleTargetActivationFailed"

@@ -49,6 +49,8 @@ type targetMemory struct {
 	// scaleErr is why the last write of the count failed.
 	scaleErr error
 	scaledAt time.Time
+	// excessSince is when demand began to exceed the maximum.
+	excessSince time.Time
 	// pausedAt is the paused count that has been applied.
 	pausedAt *int32
 }

@@ -181,6 +181,10 @@ func (p *pass) podSpec(ctx context.Context) (*corev1.PodSpec, error) {
 func (p *pass) decide(ctx context.Context) decide.Decision {
 	if p.activity == nil {
 		p.activity = storedActivity(&p.so.Status)
+		// A run of refused writes goes on across a restart, and is not reported again.
+		if ready := p.so.Status.Conditions.Get(keda.ConditionReady); ready.Reason == reasonScaleFailed && p.scaleErr == nil {
+			p.scaleErr = errors.New(ready.Message)
+		}
 	}
 	*p.activity = p.activity.Next(p.demand, p.now)
 	d := p.settings.class.decide(ctx, p, decide.State{Replicas: p.scale.Replicas, LastActive: p.activity.LastActive})
@@ -200,7 +204,7 @@ func (p *pass) decide(ctx context.Context) decide.Decision {
 // finds a workload awake with no record of its activity.
 func (p *pass) apply(ctx context.Context, d decide.Decision) error {
 	scales := p.settings.className.Acts() && d.Replicas != p.scale.Replicas
-	if !scales {
+	if !scales && !p.demand.Pending {
 		p.scaleErr = nil
 	}
 	p.describe(d)

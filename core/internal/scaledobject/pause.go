@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,6 +23,7 @@ func (p *pass) pause(ctx context.Context) error {
 		return nil
 	}
 	p.activity, p.history = nil, decide.History{}
+	p.excessSince, p.status.Reported.Episodes = time.Time{}, nil
 	p.dropCondition(keda.ConditionHPAActive)
 	p.dropCondition(keda.ConditionReplicasContested)
 	count, err := p.so.PausedReplicas()

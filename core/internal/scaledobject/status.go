@@ -30,6 +30,8 @@ const (
 // So no value that moves with the load may go into it.
 func (p *pass) commit(ctx context.Context) error {
 	before := p.so.Status
+	owner.NoteSpec(&p.status.Reported, p.so, p.so.Spec.Triggers)
+	p.describeCount()
 	if !p.leader || equality.Semantic.DeepEqual(&before, &p.status) {
 		return nil
 	}
@@ -38,7 +40,7 @@ func (p *pass) commit(ctx context.Context) error {
 		return fmt.Errorf("writing the status: %w", err)
 	}
 	p.so = so
-	p.tellOfConditions(before.Conditions, so.Status.Conditions)
+	p.tellOfStatus(&before, &so.Status)
 	return nil
 }
 
@@ -65,6 +67,7 @@ func (p *pass) describe(d decide.Decision) {
 	p.describeActivity(d)
 	p.describeHPA()
 	p.describeContest()
+	p.describeEpisodes()
 	if p.settings.className != keda.ClassNone {
 		p.status.DesiredReplicas = nil
 	}

@@ -143,6 +143,9 @@ type ScaledJobStatus struct {
 	TriggersTypes *string `json:"triggersTypes,omitempty"`
 	// AuthenticationsTypes lists the authentication objects by name, joined with commas.
 	AuthenticationsTypes *string `json:"authenticationsTypes,omitempty"`
+	// Reported is what events have been sent about.
+	// +optional
+	Reported Reported `json:"reported,omitzero"`
 	// ExternalMetricNames are the metrics of the triggers, in their order.
 	ExternalMetricNames []string `json:"externalMetricNames,omitempty"`
 	// TriggersActivity says which metrics show work.

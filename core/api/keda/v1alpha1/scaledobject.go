@@ -174,6 +174,9 @@ type ScaledObjectStatus struct {
 	TriggersTypes *string `json:"triggersTypes,omitempty"`
 	// AuthenticationsTypes lists the authentication objects by name, joined with commas.
 	AuthenticationsTypes *string `json:"authenticationsTypes,omitempty"`
+	// Reported is what events have been sent about.
+	// +optional
+	Reported Reported `json:"reported,omitzero"`
 }
 
 // GroupVersionKindResource is a kind with the resource that serves it.

@@ -1,0 +1,26 @@
+package operator
+
+import (
+	"context"
+
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/cloudevents"
+	"github.com/bellows-autoscaler/bellows/core/internal/report"
+)
+
+func setUpReporter(ctx context.Context, c *components) error {
+	client, err := kubernetes.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	hub, err := cloudevents.Setup(ctx, c.manager, cloudevents.Options{
+		Namespace: c.Namespace, ClusterName: c.ClusterName, Client: client, Resolver: c.resolver, Tracker: c.tracker, Metrics: metrics.Registry,
+	})
+	if err != nil {
+		return err
+	}
+	c.reporter = report.New(c.manager.GetEventRecorder("bellows"), hub)
+	return nil
+}
