@@ -43,14 +43,22 @@ func NoteSpec(next *keda.Reported, obj client.Object, triggers []keda.ScaleTrigg
 
 // Begin records that an episode is under way. If it is new, Stored reports h.
 func (n *Narrator) Begin(next *keda.Reported, episode string, h report.Happening) {
-	if slices.Contains(next.Episodes, episode) {
+	if !n.Mark(next, episode) {
 		return
 	}
-	next.Episodes = append(slices.Clip(next.Episodes), episode)
 	if n.beginnings == nil {
 		n.beginnings = map[string]report.Happening{}
 	}
 	n.beginnings[episode] = h
+}
+
+// Mark is Begin for an episode that the caller reports itself. It returns whether that is new.
+func (n *Narrator) Mark(next *keda.Reported, episode string) bool {
+	if slices.Contains(next.Episodes, episode) {
+		return false
+	}
+	next.Episodes = append(slices.Clip(next.Episodes), episode)
+	return true
 }
 
 // End records that an episode is over, if it was under way.

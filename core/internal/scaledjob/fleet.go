@@ -47,6 +47,8 @@ type fleet struct {
 	// batch creates Jobs, and chore does all else to them.
 	batch, chore *task
 	turns        turns
+	// last is the latest decision for this generation, if there is one.
+	last *verdict
 	// approved is the last template that passed a dry run.
 	approved string
 
@@ -64,11 +66,11 @@ func (f *fleet) observe(ctx context.Context, sj *keda.ScaledJob) error {
 		f.template = templateHash(sj)
 	}
 	if edited {
-		f.creating, f.rolling = setback{}, setback{}
+		f.creating, f.rolling, f.last = setback{}, setback{}, nil
 		f.turns.readAfter(time.Now())
 	}
 	if sj.Paused() {
-		f.turns.roundAt = time.Time{}
+		f.turns.roundAt, f.last = time.Time{}, nil
 	}
 	f.sj = sj
 

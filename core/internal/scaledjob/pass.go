@@ -58,6 +58,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if len(p.sj.Status.Conditions) == 0 && !slices.ContainsFunc(triggers, failing) && slices.ContainsFunc(triggers, owner.Trigger.Pending) {
 		return nil
 	}
+	p.describeEpisodes(triggers)
 	p.describe(triggers)
 	return p.commit(ctx)
 }
@@ -108,6 +109,7 @@ func (p *pass) pause(ctx context.Context) error {
 		return nil // once Paused is True, no further Job may appear
 	}
 	p.fleet.stamp()
+	p.status.Reported.Episodes = nil
 	owner.ScaledJob.SetPaused(&p.status.Conditions, "Autoscaling is paused")
 	p.status.Conditions.Set(owner.Condition(keda.ConditionReady, metav1.ConditionTrue, owner.ScaledJob.Reason("Ready"), "ScaledJob is paused"))
 	return p.commit(ctx)

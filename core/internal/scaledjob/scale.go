@@ -9,10 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/jobcount"
 	"github.com/bellows-autoscaler/bellows/core/internal/owner"
-	"github.com/bellows-autoscaler/bellows/core/internal/report"
 )
 
 // refreshEvery is how often a request for a newer reading is repeated. One that
@@ -90,6 +88,7 @@ func (f *fleet) decide(ctx context.Context, triggers []owner.Trigger) {
 	}
 
 	now := time.Now()
+	f.last = &verdict{decision, triggers, f.sj.Spec.Triggers}
 	f.turns.judge(triggers)
 	if jobcount.Drained(loads) && !slices.ContainsFunc(triggers, failing) {
 		f.turns.drainedAt = slices.MinFunc(loads, func(a, b jobcount.Load) int { return a.At.Compare(b.At) }).At
@@ -102,7 +101,7 @@ func (f *fleet) decide(ctx context.Context, triggers []owner.Trigger) {
 		f.turns.readAfter(f.creating.retryAt)
 	case decision.Create > 0:
 		f.turns.spend(loads, interval, now)
-		f.create(decision)
+		f.create(*f.last)
 	case decision.Reason != jobcount.Overtaken && !apierrors.IsInvalid(f.creating.err):
 		// No Job is held up any more. An invalid template stays invalid until it is edited.
 		f.creating = setback{}
@@ -125,7 +124,7 @@ func (f *fleet) list(ctx context.Context) bool {
 	return true
 }
 
-func (f *fleet) create(decision jobcount.Decision) {
+func (f *fleet) create(decision verdict) {
 	generation, manifest := f.sj.Generation, newJob(f.sj)
 	name := f.ledger.names(manifest.GenerateName)
 	send := func(ctx context.Context, w *write) error {
@@ -143,7 +142,7 @@ func (f *fleet) create(decision jobcount.Decision) {
 	})
 }
 
-func (f *fleet) settleBatch(decision jobcount.Decision, generation int64, writes []*write) {
+func (f *fleet) settleBatch(decision verdict, generation int64, writes []*write) {
 	now, created := time.Now(), 0
 	var failure error
 	for _, w := range writes {
@@ -161,17 +160,12 @@ func (f *fleet) settleBatch(decision jobcount.Decision, generation int64, writes
 		}
 	}
 	if created > 0 {
-		f.report(f.sj, report.Happening{
-			Reason: "KEDAJobsCreated", Type: eventing.ScaledJobJobsCreatedType,
-			Message: fmt.Sprintf("Created %d jobs: %s", created, decision.Reason),
-		})
+		f.tellCreated(decision, created)
 	}
 
 	switch {
 	case failure != nil && generation == f.sj.Generation:
-		if f.creating.err == nil {
-			f.report(f.sj, report.Happening{Warning: true, Reason: "KEDAJobCreateFailed", Message: failure.Error(), Type: eventing.WorkloadScalingFailedType})
-		}
+		f.tellRefused(decision, failure)
 		f.creating.fail(failure, now)
 		f.turns.readAfter(f.creating.retryAt)
 	case created < decision.Create:

@@ -23,6 +23,7 @@ const reasonJobsFailed = "ErrorManagingJobs"
 // So no value that moves with the load may go into it.
 func (p *pass) commit(ctx context.Context) error {
 	before := p.sj.Status
+	owner.NoteSpec(&p.status.Reported, p.sj, p.sj.Spec.Triggers)
 	if equality.Semantic.DeepEqual(&before, &p.status) {
 		return nil
 	}
@@ -31,7 +32,8 @@ func (p *pass) commit(ctx context.Context) error {
 		return fmt.Errorf("writing the status: %w", err)
 	}
 	p.sj = sj
-	p.narrator.Conditions(sj, before.Conditions, sj.Status.Conditions)
+	p.narrator.Stored(sj, sj.Spec.Triggers,
+		owner.Told{Conditions: before.Conditions, Reported: before.Reported}, owner.Told{Conditions: sj.Status.Conditions, Reported: sj.Status.Reported})
 	switch was, active := before.Conditions.Get(keda.ConditionActive), sj.Status.Conditions.Get(keda.ConditionActive); {
 	case active.IsTrue() && !was.IsTrue():
 		p.reporter.Report(sj, report.Happening{Reason: "ScaledJobActive", Message: active.Message})
@@ -55,6 +57,8 @@ func (p *pass) describe(triggers []owner.Trigger) {
 	ready := owner.ScaledJob.Ready(triggers, measured, notes(p.sj, triggers)...)
 	if err := p.fleet.trouble(); err != nil && !ready.IsFalse() {
 		ready = owner.Condition(keda.ConditionReady, metav1.ConditionFalse, reasonJobsFailed, err.Error())
+	} else if stored := p.status.Conditions.Get(keda.ConditionReady); !ready.IsFalse() && stored.Reason == reasonJobsFailed && refusing(p.status.Reported) {
+		ready = stored // until a new leader, or a new spec, has had its first attempt
 	}
 	p.status.Conditions.Set(ready)
 	if !demand.Pending {
