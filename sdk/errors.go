@@ -104,7 +104,7 @@ func (r refusal) Error() string {
 	for i, f := range r {
 		messages[i] = f.Error()
 	}
-	return strings.Join(messages, ". ")
+	return strings.ReplaceAll(strings.Join(messages, ". "), "?. ", "? ")
 }
 
 // code puts what is not supported first, since correcting the rest would not help.

@@ -37,6 +37,10 @@ type Options struct {
 	SkipVerify bool
 	// MaxBody bounds a reply, in bytes after decompression. Zero means 1 MiB.
 	MaxBody int64
+	// MaxConnections, if above 0, gives the client connections of its own, at most
+	// that many to a host. Further requests wait, so share such a client through
+	// an [sdk.Pool] only between triggers that are equally quick.
+	MaxConnections int
 }
 
 // Headers are HTTP headers by name.
@@ -97,7 +101,10 @@ func New(o Options) (*Client, error) {
 	c := &Client{base: &base, headers: http.Header{}, maxBody: cmp.Or(o.MaxBody, defaultMaxBody)}
 	c.setCredentials(o)
 
-	key := transportKey{o.Auth.pem(), o.SkipVerify}
+	key := transportKey{pem: o.Auth.pem(), skipVerify: o.SkipVerify}
+	if o.MaxConnections > 0 {
+		key.maxConnections, key.soleUser = o.MaxConnections, c
+	}
 	shared, release, err := transportPool.Acquire(key, key.newTransports)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,9 @@ var transportPool sdk.Pool[transportKey, *transports]
 type transportKey struct {
 	pem        tlsconfig.PEM
 	skipVerify bool
+	// soleUser keeps a client that has a limit from sharing it with others.
+	maxConnections int
+	soleUser       *Client
 }
 
 // transports are shared by every client with the same TLS settings.
@@ -43,16 +46,16 @@ func (k transportKey) newTransports() (*transports, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &transports{identified: newTransport(config.Clone())}
+	t := &transports{identified: k.newTransport(config.Clone())}
 	t.anonymous = t.identified
 	if config.Certificates != nil {
 		config.Certificates = nil
-		t.anonymous = newTransport(config)
+		t.anonymous = k.newTransport(config)
 	}
 	return t, nil
 }
 
-func newTransport(config *tls.Config) *http.Transport {
+func (k transportKey) newTransport(config *tls.Config) *http.Transport {
 	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
@@ -60,6 +63,7 @@ func newTransport(config *tls.Config) *http.Transport {
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 2 * pingTimeout, PingTimeout: pingTimeout},
+		MaxConnsPerHost:        k.maxConnections,
 		MaxIdleConnsPerHost:    maxIdlePerHost,
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: 64 << 10,
