@@ -134,16 +134,18 @@ func (c *Child) connect(ctx context.Context) error {
 // explain says why a child that has since been stopped did not start.
 func (c *Child) explain(ctx context.Context, err error) error {
 	p := c.process
-	if p.pid == 0 && ctx.Err() == nil {
+	var line string
+	if p.pid != 0 {
+		line = p.firstLine()
+	} else if ctx.Err() == nil {
 		return fmt.Errorf("cannot be run: %w", err)
 	}
-	line := p.firstLine()
 	fields := strings.Split(line, "|")
 	switch {
 	case len(fields) >= 4 && fields[0] == "1" && fields[1] != fmt.Sprint(ContractMajor):
 		return fmt.Errorf("speaks version %.10s of the contract, but this host speaks version %d: install a release that matches", fields[1], ContractMajor)
 	case line != "" && len(fields) < 4:
-		return fmt.Errorf("printed %.80q in place of the handshake: it is not a plugin, or it writes to standard output before it serves", p.out.redact(line))
+		return fmt.Errorf("printed %.80q in place of the handshake: it is not a plugin, or it writes to standard output before it serves", p.out.clean(line))
 	case ctx.Err() != nil:
 		return fmt.Errorf("did not finish its handshake in time%s", p.out.lastWords())
 	case line == "":

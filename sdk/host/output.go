@@ -160,7 +160,9 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 			w.flush()
 		}
 	}
-	time.Sleep(w.out.bytes.ReserveN(time.Now(), min(len(data), MaxMessageBytes)).Delay())
+	for chunk := range slices.Chunk(data, w.out.bytes.Burst()) {
+		time.Sleep(w.out.bytes.ReserveN(time.Now(), len(chunk)).Delay())
+	}
 	return len(data), nil
 }
 

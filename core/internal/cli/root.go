@@ -40,6 +40,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(),
 		newConformanceCommand(),
+		newPluginsCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,199 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	bellows "github.com/bellows-autoscaler/bellows/core/api/bellows/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalerplugin"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers/catalog"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers/link"
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+)
+
+const (
+	listRemotesTimeout = 10 * time.Second
+	// maxCellRunes bounds what one plugin's text can take of the screen.
+	maxCellRunes = 600
+)
+
+func newPluginsCommand() *cobra.Command {
+	var (
+		cluster clusterFlags
+		plugins pluginFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "plugins [TYPE]",
+		Short: "List the installed plugins, or show one trigger type's parameters",
+		Long: `List the installed plugins, how each is reached and whether it works, or show
+the parameters of one trigger type.
+
+Each binary in the plugin directory is started and asked to describe itself, and
+so is each sidecar. With --kubeconfig, or in a pod, the cluster's ScalerPlugins
+are listed too, as their status has them.`,
+		Example: "  bellows plugins --plugin-dir ./bin\n  bellows plugins prometheus",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir, err := plugins.dir()
+			if err != nil {
+				return err
+			}
+			remotes, err := listRemotes(cmd.Context(), cluster)
+			if err != nil {
+				return err
+			}
+			local, err := describeDirectory(cmd.Context(), dir, cluster.kubeconfig)
+			if err != nil {
+				return err
+			}
+			installed := catalog.New(append(remotes, local...))
+			if len(args) == 1 {
+				return printType(cmd.OutOrStdout(), installed, args[0])
+			}
+			return printPlugins(cmd.OutOrStdout(), installed, dir)
+		},
+	}
+	plugins.addTo(cmd)
+	cmd.Flags().StringVar(&cluster.kubeconfig, "kubeconfig", "", "kubeconfig file of a cluster whose ScalerPlugins to list too (default: the pod's cluster, or none)")
+	return cmd
+}
+
+func describeDirectory(ctx context.Context, dir, kubeconfig string) ([]catalog.Plugin, error) {
+	registry, err := scalers.NewRegistry(scalers.Options{Dir: dir, Kubeconfig: kubeconfig, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return nil, err
+	}
+	running, stop := context.WithCancel(ctx)
+	var started sync.WaitGroup
+	started.Go(func() { _ = registry.Start(running) }) // it only ever returns nil
+	defer started.Wait()
+	defer stop()
+	return registry.Settled(ctx).Plugins, ctx.Err()
+}
+
+func listRemotes(ctx context.Context, cluster clusterFlags) ([]catalog.Plugin, error) {
+	if _, err := rest.InClusterConfig(); err != nil && cluster.kubeconfig == "" {
+		return nil, nil
+	}
+	config, _, err := cluster.load()
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = listRemotesTimeout
+	scheme := runtime.NewScheme()
+	if err := bellows.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	api, err := client.New(config, client.Options{Scheme: scheme})
+	if err != nil {
+		return nil, err
+	}
+	var list bellows.ScalerPluginList
+	if err := api.List(ctx, &list); err != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("listing the ScalerPlugins at %s: %w", config.Host, err)
+	}
+	var remotes []catalog.Plugin
+	for i := range list.Items {
+		remotes = append(remotes, scalerplugin.Reported(&list.Items[i]))
+	}
+	return remotes, nil
+}
+
+func printPlugins(out io.Writer, installed catalog.Catalog, dir string) error {
+	if len(installed.Plugins) == 0 {
+		_, err := fmt.Fprintf(out, "No plugins: %s has no bellows-scaler-* binary and no *.sock socket.\n", dir)
+		return err
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	printRow(table, "NAME", "REACHED AS", "HEALTH", "VERSION", "TYPES", "LOCATION")
+	var notes []string
+	for _, p := range installed.Plugins {
+		health, losses := "healthy", installed.Losses(p)
+		switch {
+		case p.Err != nil:
+			health, notes = "failing", append(notes, p.Err.Error())
+		case p.Pending:
+			health = "unknown"
+		case len(losses) > 0:
+			health, notes = "shadowed", append(notes, fmt.Sprintf("%s is healthy, but %s", p.ID, strings.Join(losses, ", and ")))
+		}
+		printRow(table, p.Name, p.Way.String(), health, p.Description.GetVersion(), strings.Join(p.TypeNames(), ","), p.Location)
+	}
+	for _, note := range notes {
+		fmt.Fprintf(table, "\n%s\n", link.Line(note, maxCellRunes))
+	}
+	return table.Flush()
+}
+
+func printType(out io.Writer, installed catalog.Catalog, name string) error {
+	offer, ok := installed.Offers[name]
+	switch {
+	case slices.Contains(catalog.BuiltIn, name):
+		_, err := fmt.Fprintf(out, "%s is built into Bellows, and no plugin serves it. See docs/external.md for external triggers, and docs/scaledobject.md for cpu and memory.\n", name)
+		return err
+	case !ok:
+		return installed.Unknown(name)
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "%s is served by %s.\n\n", name, offer.Plugin.ID)
+	if offer.Plugin.Way == catalog.Remote {
+		fmt.Fprintf(table, "A ScalerPlugin's status has no parameters. To see them, run this command with its binary in --plugin-dir.\n")
+		return table.Flush()
+	}
+	if summary, _, _ := strings.Cut(strings.TrimSpace(offer.Type.GetDoc()), "\n\n"); summary != "" {
+		fmt.Fprintf(table, "%s\n\n", link.Line(summary, maxCellRunes))
+	}
+	printRow(table, "PARAMETER", "TYPE", "FROM", "DEFAULT", "DESCRIPTION")
+	for _, p := range offer.Type.GetParameters() {
+		printParameter(table, p)
+	}
+	return table.Flush()
+}
+
+func printParameter(table io.Writer, p *scalerv1.Parameter) {
+	word := func(value fmt.Stringer) string {
+		return strings.ToLower(value.String()[strings.LastIndex(value.String(), "_")+1:])
+	}
+	kind := word(cmp.Or(p.GetType(), scalerv1.ParameterType_PARAMETER_TYPE_STRING))
+	if p.GetSecret() {
+		kind = "secret"
+	}
+	var sources []string
+	for _, source := range p.GetSources() {
+		sources = append(sources, word(source))
+	}
+	fallback, doc := p.GetDefaultValue(), p.GetDoc()
+	if p.GetRequired() {
+		fallback = "(required)"
+	}
+	if values := p.GetAllowedValues(); len(values) > 0 {
+		doc += " Values: " + strings.Join(values, ", ") + "."
+	}
+	if aliases := p.GetAliases(); len(aliases) > 0 {
+		doc += " Also spelled " + strings.Join(aliases, ", ") + "."
+	}
+	printRow(table, p.GetName(), kind, strings.Join(sources, ","), fallback, doc)
+}
+
+// printRow keeps a plugin's text from breaking the table or driving the terminal.
+func printRow(table io.Writer, cells ...string) {
+	for i, cell := range cells {
+		cells[i] = cmp.Or(link.Line(cell, maxCellRunes), "-")
+	}
+	fmt.Fprintln(table, strings.Join(cells, "\t"))
+}
