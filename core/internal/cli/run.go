@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
@@ -15,12 +18,17 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/operator"
 )
 
-const localNamespace = "bellows"
+const (
+	localNamespace = "bellows"
+	// minPluginMemory catches a size without its unit, under which no plugin could run.
+	minPluginMemory = 16 << 20
+)
 
 type runFlags struct {
 	options             operator.Options
 	cluster             clusterFlags
 	plugins             pluginFlags
+	pluginMemoryLimit   string
 	logLevel, logFormat string
 }
 
@@ -72,6 +80,8 @@ registers the webhooks and the external metrics API, until it exits.`,
 	flags.StringVar((*string)(&o.DefaultClass), "default-autoscaler-class", string(keda.ClassHPA), "class of a ScaledObject that names none: hpa, direct, external or none")
 	flags.StringVar(&o.ClusterName, "cluster-name", "kubernetes-default", "name of this cluster in CloudEvents")
 	flags.StringVar(&o.AuthFileRoot, "filepath-auth-root-path", "", "directory that a ClusterTriggerAuthentication's filePath is read from (default: filePath is refused)")
+	flags.StringSliceVar(&o.PluginEnv, "plugin-env", nil, "names of further environment variables that child plugins inherit")
+	flags.StringVar(&f.pluginMemoryLimit, "plugin-memory-limit", "256Mi", "resident memory above which a child plugin is restarted; 0 for no limit")
 	flags.StringVar(&o.CertDir, "cert-dir", "/certs", "directory of tls.crt and tls.key, which are reloaded when they change; not for --local")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
@@ -103,7 +113,7 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	if o.APIAddress == "" || o.WebhookAddress == "" {
 		return errors.New("--api-bind-address and --webhook-bind-address cannot be empty; give a host:port")
 	}
-	if o.PluginDir, err = f.plugins.dir(); err != nil {
+	if err := f.completePlugins(); err != nil {
 		return err
 	}
 	var namespace string
@@ -117,5 +127,18 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	if f.cluster.kubeconfig != "" {
 		o.Kubeconfig, err = filepath.Abs(f.cluster.kubeconfig)
 	}
+	return err
+}
+
+func (f *runFlags) completePlugins() (err error) {
+	o := &f.options
+	limit, err := resource.ParseQuantity(f.pluginMemoryLimit)
+	if o.PluginMemoryLimit = limit.Value(); err != nil || (o.PluginMemoryLimit != 0 && o.PluginMemoryLimit < minPluginMemory) {
+		return fmt.Errorf("--plugin-memory-limit is %q, but must be 0 or a size of at least 16Mi, such as 256Mi", f.pluginMemoryLimit)
+	}
+	if slices.ContainsFunc(o.PluginEnv, func(name string) bool { return strings.Contains(name, "=") }) {
+		return errors.New("--plugin-env takes names only; set the values in the environment of this process")
+	}
+	o.PluginDir, err = f.plugins.dir()
 	return err
 }

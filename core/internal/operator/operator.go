@@ -32,6 +32,10 @@ type Options struct {
 	PluginDir    string
 	DefaultClass keda.AutoscalerClass
 	ClusterName  string
+	// PluginEnv names further variables that child plugins inherit.
+	PluginEnv []string
+	// PluginMemoryLimit is the resident size in bytes above which a child plugin is restarted, or 0.
+	PluginMemoryLimit int64
 	// AuthFileRoot is where filePath credentials are read from. Empty refuses them.
 	AuthFileRoot string
 	// CertDir holds tls.crt and tls.key, unless Local.

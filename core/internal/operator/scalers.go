@@ -6,12 +6,19 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/bellows-autoscaler/bellows/core/internal/scalerplugin"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 )
 
 func setUpScalers(_ context.Context, c *components) (err error) {
-	c.scalers, err = scalers.NewRegistry(scalers.Options{Dir: c.PluginDir, Kubeconfig: c.Kubeconfig, Logger: slog.Default(), Metrics: metrics.Registry})
+	c.scalers, err = scalers.NewRegistry(scalers.Options{
+		Dir: c.PluginDir, Kubeconfig: c.Kubeconfig, Env: c.PluginEnv, MemoryLimit: c.PluginMemoryLimit,
+		Logger: slog.Default(), Metrics: metrics.Registry,
+	})
 	if err != nil {
+		return err
+	}
+	if err := scalerplugin.SetUp(c.manager, c.scalers, c.tracker, c.Namespace); err != nil {
 		return err
 	}
 	return c.manager.Add(c.scalers)

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -35,8 +34,8 @@ type reconciler struct {
 	listed   func()
 }
 
-// Setup adds the controller. TLS Secrets are read from namespace.
-func Setup(mgr manager.Manager, registry *scalers.Registry, objects *tracker.Tracker, namespace string) error {
+// SetUp adds the controller. TLS Secrets are read from namespace.
+func SetUp(mgr manager.Manager, registry *scalers.Registry, objects *tracker.Tracker, namespace string) error {
 	r := &reconciler{
 		client: mgr.GetClient(), registry: registry, elected: mgr.Elected(), listed: registry.AwaitRemotes(),
 		secrets: &secrets{live: mgr.GetAPIReader(), namespace: namespace},
@@ -49,7 +48,7 @@ func Setup(mgr manager.Manager, registry *scalers.Registry, objects *tracker.Tra
 		return nil
 	}
 	return builder.ControllerManagedBy(mgr).Named("scalerplugin").
-		WithOptions(controller.Options{NeedLeaderElection: ptr.To(false), MaxConcurrentReconciles: 1}).
+		WithOptions(controller.Options{NeedLeaderElection: new(false), MaxConcurrentReconciles: 1}).
 		Watches(&bellows.ScalerPlugin{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 			return []reconcile.Request{everything}
 		})).
