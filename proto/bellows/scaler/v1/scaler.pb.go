@@ -164,7 +164,9 @@ type Trigger struct {
 	// changes whenever the type, metadata, credentials or env do: a rotated
 	// secret is a call with a new key, followed by a Close of the old one.
 	InstanceKey string `protobuf:"bytes,1,opt,name=instance_key,json=instanceKey,proto3" json:"instance_key,omitempty"`
-	// One of the TriggerType names that Describe gave.
+	// One of the TriggerType names that Describe gave. For a trigger that reaches
+	// the scaler by its `scalerAddress` it is "external" or "external-push": serve
+	// the type that the metadata key `scalerType` names, or else your only one.
 	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	// The object that has this trigger. For a type with
 	// Capabilities.owner_independent, it is any one of those that share the read.
