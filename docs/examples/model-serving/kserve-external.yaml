@@ -1,0 +1,20 @@
+# For an InferenceService "chat" annotated serving.kserve.io/autoscalerClass: external.
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: chat
+  annotations:
+    bellows.dev/autoscaler-class: direct
+spec:
+  scaleTargetRef:
+    name: chat-predictor
+  pollingInterval: 5
+  minReplicaCount: 1
+  maxReplicaCount: 5
+  triggers:
+    - type: prometheus
+      metadata:
+        serverAddress: http://prometheus.monitoring:9090
+        query: sum(vllm:num_requests_waiting{model_name="chat"})
+        threshold: "5"
+        ignoreNullValues: "false"

@@ -1,0 +1,28 @@
+# Adds replicas as soon as requests wait, and keeps them while requests run.
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: model
+  annotations:
+    bellows.dev/autoscaler-class: direct
+spec:
+  scaleTargetRef:
+    name: model
+  pollingInterval: 5
+  minReplicaCount: 1
+  maxReplicaCount: 8
+  triggers:
+    - type: prometheus
+      name: waiting
+      metadata:
+        serverAddress: http://prometheus.monitoring:9090
+        query: sum(vllm:num_requests_waiting{model_name="chat"})
+        threshold: "5"
+        ignoreNullValues: "false"
+    - type: prometheus
+      name: running
+      metadata:
+        serverAddress: http://prometheus.monitoring:9090
+        query: sum(vllm:num_requests_running{model_name="chat"})
+        threshold: "32"
+        ignoreNullValues: "false"
