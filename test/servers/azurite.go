@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -90,8 +89,9 @@ func (a *StorageAccount) Development() *StorageAccount {
 
 // An AzureQueue is a [Queue] in a storage account.
 type AzureQueue struct {
-	Name   string
-	client *azqueue.QueueClient
+	Name    string
+	account *StorageAccount
+	client  *azqueue.QueueClient
 }
 
 // Queue creates a queue whose name starts with prefix.
@@ -102,17 +102,18 @@ func (a *StorageAccount) Queue(t T, prefix string) *AzureQueue {
 	check(t, err)
 	_, err = client.Create(t.Context(), nil)
 	check(t, err)
-	return &AzureQueue{name, client}
+	return &AzureQueue{name, a, client}
 }
 
 // Signature returns a shared access signature for this queue alone, as a URL's query.
 func (q *AzureQueue) Signature(t T, rights sas.QueuePermissions, expiry time.Time) string {
 	t.Helper()
-	signed, err := q.client.GetSASURL(rights, expiry, nil)
+	credential, err := azqueue.NewSharedKeyCredential(q.account.Name, q.account.Key)
 	check(t, err)
-	u, err := url.Parse(signed)
+	values := sas.QueueSignatureValues{QueueName: q.Name, Protocol: sas.ProtocolHTTPSandHTTP, Permissions: rights.String(), ExpiryTime: expiry.UTC()}
+	query, err := values.SignWithSharedKey(credential)
 	check(t, err)
-	return u.RawQuery
+	return query.Encode()
 }
 
 // Publish implements [Queue].
