@@ -78,12 +78,16 @@ func (j *job[T]) abandon() {
 // withinDeadline returns on time even if read ignores its context.
 func withinDeadline[T any](ctx context.Context, in *instance, read func(context.Context) (T, error)) (T, error) {
 	limit := cmp.Or(in.scaler.Timeout, defaultTimeout)
-	margin := maxReplyMargin
+	allowed, margin := limit, maxReplyMargin
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)
 		margin = min(margin, left/20)
 		if in.scaler.Timeout == 0 || left-margin < limit {
 			limit = left - margin
+		}
+		// A message that told of the call's few milliseconds in transit would differ at each poll.
+		if (limit - allowed).Abs() > allowed/4 {
+			allowed = left
 		}
 	}
 	readCtx, cancel := context.WithTimeout(ctx, limit)
@@ -99,7 +103,7 @@ func withinDeadline[T any](ctx context.Context, in *instance, read func(context.
 	}
 
 	var none T
-	late := fmt.Sprintf("the source did not answer within %s", limit.Round(10*time.Millisecond))
+	late := fmt.Sprintf("the source did not answer within %s", allowed.Round(10*time.Millisecond))
 	select {
 	case <-j.done:
 	case <-time.After(margin / 2):

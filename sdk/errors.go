@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -117,6 +118,10 @@ func (r refusal) code() codes.Code {
 	return codes.InvalidArgument
 }
 
+// localPort is the start of "10.0.0.1:54321->10.0.0.2:9090" in a network error. It
+// differs at each attempt, and each new message is a write to the object's status.
+var localPort = regexp.MustCompile(`[\da-f.:\[\]]+:\d+->`)
+
 // statusOf is the one way for an error to leave the plugin.
 func statusOf(err error, secrets *redact.Redactor) error {
 	code := codeOf(err)
@@ -126,7 +131,7 @@ func statusOf(err error, secrets *redact.Redactor) error {
 	} else if f, ok := errors.AsType[*fault](err); ok {
 		faults = refusal{f}
 	}
-	result := status.New(code, presentable(err.Error(), secrets))
+	result := status.New(code, presentable(localPort.ReplaceAllString(err.Error(), ""), secrets))
 	if code != codes.InvalidArgument {
 		return result.Err()
 	}

@@ -27,9 +27,9 @@ type Scaler struct {
 	// ten seconds after its context ended.
 	Close func() error
 
-	// Hosts are all that Read contacts, each as "host" or "host:port". Nil means
-	// "unknown", and such a trigger is refused credentials that are limited to
-	// certain hosts. A scaler that uses no network says []string{}.
+	// Hosts are all that Read contacts, each as "host:port", or "host" if there is no
+	// port. Nil means "unknown", and such a trigger is refused credentials that are
+	// limited to certain hosts. A scaler that uses no network says []string{}.
 	Hosts []string
 	// Timeout is the deadline for each read. Zero means 3 seconds, or as many
 	// milliseconds as the plugin's variable KEDA_HTTP_DEFAULT_TIMEOUT says.

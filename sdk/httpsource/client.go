@@ -141,10 +141,10 @@ func (c *Client) setCredentials(o Options) {
 	}
 }
 
-// Hosts returns the hosts that get the trigger's credentials, for [sdk.Scaler.Hosts].
+// Hosts returns the hosts that get the trigger's credentials, each with its port, for [sdk.Scaler.Hosts].
 func (c *Client) Hosts() []string {
-	hosts := []string{c.base.Host}
-	if c.tokens != nil && c.tokens.host != c.base.Host {
+	hosts := []string{hostPort(c.base)}
+	if c.tokens != nil && c.tokens.host != hosts[0] {
 		hosts = append(hosts, c.tokens.host)
 	}
 	return hosts

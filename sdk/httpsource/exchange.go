@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -122,6 +123,8 @@ func sameSource(base, target *url.URL) bool {
 	}
 	return portOf(base) == portOf(target) || portOf(base) == "80" && target.Scheme == "https" && portOf(target) == "443"
 }
+
+func hostPort(u *url.URL) string { return net.JoinHostPort(u.Hostname(), portOf(u)) }
 
 func portOf(u *url.URL) string {
 	if u.Scheme == "https" {

@@ -54,7 +54,7 @@ func acquireTokens(a Auth, shared *transports) (*tokenSource, func() error, erro
 				}
 				return nil
 			}},
-			host:     endpoint.Host,
+			host:     hostPort(endpoint),
 			fetching: make(chan struct{}, 1),
 		}, nil
 	})

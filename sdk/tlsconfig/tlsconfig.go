@@ -10,8 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/youmark/pkcs8"
-
 	"github.com/bellows-autoscaler/bellows/sdk"
 )
 
@@ -98,15 +96,7 @@ func (p PEM) plainKey() ([]byte, error) {
 	case !p.KeyPassword.IsSet():
 		return nil, sdk.Invalid("keyPassword", "is required, since key is encrypted")
 	}
-	key, err := pkcs8.ParsePKCS8PrivateKey(block.Bytes, []byte(p.KeyPassword.Reveal()))
-	if err != nil {
-		return nil, sdk.Invalid("keyPassword", "does not decrypt key: %w", err)
-	}
-	plain, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return nil, sdk.Invalid("key", "cannot be used: %w", err)
-	}
-	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: plain}), nil
+	return decrypt(block.Bytes, p.KeyPassword)
 }
 
 // tidy removes the indentation and carriage returns that pasting leaves.
