@@ -69,14 +69,13 @@ func TestCredentialsAreLimitedToAllowedHosts(t *testing.T) {
 	web := c.Deployment("web", 0)
 	so := c.ScaledObject(web, "", trusted.trigger(login))
 	elsewhere := c.ScaledObject(c.Deployment("api", 1), "", own.trigger(login))
-	// KEDA's protocol has no way to say which hosts a scaler contacts.
-	silent := harness.NewKEDAScaler(t).Trigger("external", 10)
-	silent.AuthenticationRef = login
-	unknown := c.ScaledObject(c.Deployment("cache", 1), "", silent)
+	ownScaler := harness.NewKEDAScaler(t).Trigger("external", 10)
+	ownScaler.AuthenticationRef = login
+	external := c.ScaledObject(c.Deployment("cache", 1), "", ownScaler)
 
 	web.WaitReplicas(3)
 	elsewhere.WaitCondition("Ready", "False", own.Listener.Addr().String(), keda.AnnotationAllowedHosts)
-	unknown.WaitCondition("Ready", "False", keda.AnnotationAllowedHosts)
+	external.WaitCondition("Ready", "False", ownScaler.Metadata["scalerAddress"], keda.AnnotationAllowedHosts)
 	own.wantNoRequest()
 
 	allow("*.example.com")
@@ -87,6 +86,17 @@ func TestCredentialsAreLimitedToAllowedHosts(t *testing.T) {
 	allow("127.0.0.*")
 	so.WaitReady()
 	elsewhere.WaitReady()
+}
+
+func TestCredentialsDoNotGoToATokenEndpointOutsideAllowedHosts(t *testing.T) {
+	c := harness.Shared(t)
+	server, issuer := newLoginServer(c), newLoginServer(c)
+	applyClusterToken(c, "shared")
+	trigger := server.trigger(applyClusterLogin(c, keda.AnnotationAllowedHosts+": '"+server.Listener.Addr().String()+"'",
+		"oauth2: {clientId: bellows, tokenUrl: '"+issuer.URL+"', clientSecret: {valueFrom: {secretKeyRef: {name: $NAMESPACE, key: token}}}}"))
+	trigger.Metadata["authModes"] = "oauth"
+	c.ScaledObject(c.Deployment("web", 1), "", trigger).WaitCondition("Ready", "False", issuer.Listener.Addr().String(), keda.AnnotationAllowedHosts)
+	issuer.wantNoRequest()
 }
 
 func TestCredentialsDoNotFollowARedirect(t *testing.T) {

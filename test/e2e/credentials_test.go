@@ -71,9 +71,14 @@ func rotateToken(c *harness.Case, source tokenSource) {
 	so := c.ScaledObject(web, "", server.trigger(source(c, "old")))
 	web.WaitReplicas(3)
 
+	history := web.Record()
 	source(c, "rotated")
 	c.Within(credentialsPromise, func() { server.waitToken("rotated") })
-	web.Holds(3, 3*time.Second)
+	c.Consistently("the HPA gets its metric", 3*time.Second, func() error {
+		_, err := so.Metric("s0-prometheus")
+		return err
+	})
+	history.Is(3)
 	tokens, refusals := server.seen()
 	c.Must(harness.Equal(refusals, 0))
 	c.Must(harness.Equal(slices.Contains(tokens[len(tokens)-2:], "old"), false))
@@ -206,7 +211,10 @@ func TestCredentialsThatAreMissingFailOneTriggerAlone(t *testing.T) {
 	c := harness.Shared(t)
 	server := newLoginServer(c, "right")
 	web := c.Deployment("web", 0)
-	so := c.ScaledObject(web, "", server.trigger(&keda.AuthenticationRef{Name: "gone"}), server.trigger(applyLogin(c, applyToken(c, "login", "right"))))
+	so := c.ScaledObject(web, "",
+		server.trigger(&keda.AuthenticationRef{Name: "gone"}),
+		server.trigger(applyLogin(c, applyToken(c, "login", "right"))),
+		server.trigger(applyClusterLogin(c, keda.AnnotationAllowedNamespaces+": other", "")))
 	web.WaitReplicas(3)
 	so.WaitMetric("s1-prometheus", 30)
 	c.Eventually("a condition names what is missing", func() error {

@@ -30,7 +30,7 @@ func (p *pass) collect(ctx context.Context, auth *authentication) (Credentials, 
 	if auth.spec.FilePath != "" && auth.scope.cluster {
 		values, renewAt, err := p.fileValues(auth.spec.FilePath)
 		maps.Copy(c.values, values)
-		c.renewAt = earliest(c.renewAt, renewAt)
+		c.renewBy(renewAt)
 		c.problems.addAt("filePath", err)
 	}
 	for _, source := range auth.spec.ConfigMapTargetRef {
@@ -42,7 +42,7 @@ func (p *pass) collect(ctx context.Context, auth *authentication) (Credentials, 
 	for _, source := range auth.spec.BoundServiceAccountToken {
 		value, renewAt, err := p.boundToken(ctx, auth.scope, source.ServiceAccountName)
 		c.values[source.Parameter] = value
-		c.renewAt = earliest(c.renewAt, renewAt)
+		c.renewBy(renewAt)
 		c.problems.add(err)
 	}
 	if auth.spec.OAuth2 != nil {
@@ -94,10 +94,9 @@ func (c *collection) addOAuth2(ctx context.Context, oauth *keda.OAuth2) {
 	}
 }
 
-// earliest returns the earlier time, where zero stands for never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
+// renewBy brings the collection's renewal forward to at, unless that is zero.
+func (c *collection) renewBy(at time.Time) {
+	if !at.IsZero() && (c.renewAt.IsZero() || at.Before(c.renewAt)) {
+		c.renewAt = at
 	}
-	return a
 }

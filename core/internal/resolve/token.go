@@ -84,7 +84,7 @@ func (t *token) renew(ctx context.Context, client kubernetes.Interface, account 
 		t.expires, t.renewAt = now.Add(lifetime), now.Add(max(lifetime/2, mintRetry))
 	case now.Before(t.expires):
 		slog.Warn("cannot renew a ServiceAccount token, so the old one stays in use", "expires", t.expires, "error", err)
-		t.renewAt = earliest(now.Add(renewRetry), t.expires)
+		t.renewAt = now.Add(min(renewRetry, t.expires.Sub(now)))
 	default:
 		t.value, t.err, t.renewAt = "", err, now.Add(mintRetry)
 	}
