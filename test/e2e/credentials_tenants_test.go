@@ -93,7 +93,7 @@ func TestCredentialsDoNotGoToATokenEndpointOutsideAllowedHosts(t *testing.T) {
 	server, issuer := newLoginServer(c), newLoginServer(c)
 	applyClusterToken(c, "shared")
 	trigger := server.trigger(applyClusterLogin(c, keda.AnnotationAllowedHosts+": '"+server.Listener.Addr().String()+"'",
-		"oauth2: {clientId: bellows, tokenUrl: '"+issuer.URL+"', clientSecret: {valueFrom: {secretKeyRef: {name: $NAMESPACE, key: token}}}}"))
+		"oauth2: {clientId: autoscaler, tokenUrl: '"+issuer.URL+"', clientSecret: {valueFrom: {secretKeyRef: {name: $NAMESPACE, key: token}}}}"))
 	trigger.Metadata["authModes"] = "oauth"
 	c.ScaledObject(c.Deployment("web", 1), "", trigger).WaitCondition("Ready", "False", issuer.Listener.Addr().String(), keda.AnnotationAllowedHosts)
 	issuer.wantNoRequest()
