@@ -223,6 +223,10 @@ func TestStreams(t *testing.T) {
 		expect(t, "a bare activation asks for the value", w.see("a").reads, 2)
 		expect(t, "activated at", sub.Samples()[0].ActivatedAt, time.Now())
 
+		s.Rebind([]string{"shared"})
+		pass(time.Second)
+		expect(t, "streams after the plugin was replaced", w.see("a").streams, 3)
+
 		pushes <- scalers.Push{Metrics: []scalers.MetricSpec{{Name: "b", Target: 2}}}
 		synctest.Wait()
 		expect(t, "the streamed spec", sub.Samples()[0].Spec.Metrics[0], scalers.MetricSpec{Name: "b", Target: 2})

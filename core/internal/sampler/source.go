@@ -135,10 +135,11 @@ func (src *source) hurry() {
 	}
 }
 
-// revalidate has the next read start with Spec. A failing source is tried at once.
+// revalidate has the next read start with Spec. That is at once for a
+// source that is failing, or whose stream must be opened again.
 func (src *source) revalidate() {
 	src.epoch++
-	src.hurried = src.hurried || src.err != nil || src.inFlight != nil
+	src.hurried = src.hurried || src.err != nil || src.inFlight != nil || src.stream != nil
 	src.stopStream()
 	src.schedule()
 }
