@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"net"
-	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -21,8 +20,12 @@ import (
 	"github.com/bellows-autoscaler/bellows/sdk/internal/handshake"
 )
 
-// stopGrace is how long calls in flight may go on after a request to stop.
-const stopGrace = 5 * time.Second
+const (
+	// stopGrace is how long calls in flight may go on after a request to stop.
+	stopGrace = 5 * time.Second
+	// streamWorkers does not follow the count of cores, since a call mostly waits. Further calls get a goroutine each.
+	streamWorkers = 32
+)
 
 // Serve serves the service, health and reflection until ctx ends, and then stops gracefully.
 func Serve(ctx context.Context, listener net.Listener, service Service, options ...grpc.ServerOption) error {
@@ -77,7 +80,7 @@ func newServer(options []grpc.ServerOption) *grpc.Server {
 		// Fixed windows spare each small call a ping to estimate bandwidth, and workers spare it growing a stack.
 		grpc.StaticStreamWindowSize(handshake.MaxMessageBytes),
 		grpc.StaticConnWindowSize(handshake.MaxMessageBytes),
-		grpc.NumStreamWorkers(uint32(min(runtime.GOMAXPROCS(0), 8))),
+		grpc.NumStreamWorkers(streamWorkers),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		// A stream from a core that vanished would keep its instance open.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * time.Minute}),
