@@ -151,7 +151,6 @@ func (h *Hub) unsubscribe(id store.Source) {
 	if stop != nil {
 		stop()
 	}
-	h.queue.Add(id.NamespacedName)
 }
 
 func (h *Hub) subscriber(name types.NamespacedName) *subscriber {

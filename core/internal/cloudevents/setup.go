@@ -81,6 +81,7 @@ func (h *Hub) handler() toolscache.ResourceEventHandler {
 			}
 			if src, ok := asSource(obj); ok {
 				h.unsubscribe(src.id())
+				h.queue.Add(src.id().NamespacedName)
 			}
 		},
 	}
