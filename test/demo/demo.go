@@ -19,6 +19,7 @@ func demo(st stage) {
 	plugin := st.Child("bellows-scaler-spool")
 	fmt.Printf("Bellows is process %d, and reads the queue through %s, process %d.\n", st.Core.PID(), plugin.Name, plugin.PID)
 	fmt.Printf("Each ready replica takes %d messages a second.\n\n", replicaRate)
+	receiver := printEvents(st)
 	fmt.Println("TIME  LOAD  WAITING  REPLICAS       REASON")
 
 	history := st.worker.Record()
@@ -45,6 +46,7 @@ func demo(st stage) {
 	if !grewAndSlept(counts) {
 		st.T.Fatalf("the replicas went %s, not from 0 to several and back", path)
 	}
+	waitForLastEvent(st, receiver)
 	fmt.Printf("\nThe replicas went %s. `make playground` leaves this cluster up for your own manifests.\n", path)
 }
 
