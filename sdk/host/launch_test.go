@@ -167,7 +167,7 @@ func TestAChildDoesNotOutliveAKilledHost(t *testing.T) {
 				t.Skip("only Linux has a death signal")
 			}
 			dir := plugins.Dir(t)
-			path := tc.program.Install(t, dir, "any")
+			path := tc.program.Install(t, dir, "ignores-parent")
 			if tc.wrapped {
 				path = plugins.Script(t, dir, "wrapper", fmt.Sprintf("#!/bin/sh\n%s &\necho $! >%s/pid\nwait\n", path, dir))
 			}

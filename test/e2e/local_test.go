@@ -157,6 +157,8 @@ func TestRunRefusesBadFlags(t *testing.T) {
 		"an unknown class":    {[]string{"--default-autoscaler-class", "keda"}, "hpa, direct, external and none"},
 		"a bad namespace":     {[]string{"--namespace", "My_Space"}, "not a valid name"},
 		"a bad log level":     {[]string{"--log-level", "loud"}, "debug, info, warn or error"},
+		"a size with no unit": {[]string{"--plugin-memory-limit", "256"}, "such as 256Mi"},
+		"a value for a name":  {[]string{"--plugin-env", "A=b"}, "takes names only"},
 		"an unknown flag":     {[]string{"--locale"}, "bellows run --help"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -32,11 +34,14 @@ const (
 	maxCellRunes = 600
 )
 
+type pluginsFlags struct {
+	cluster   clusterFlags
+	plugins   pluginFlags
+	namespace string
+}
+
 func newPluginsCommand() *cobra.Command {
-	var (
-		cluster clusterFlags
-		plugins pluginFlags
-	)
+	var f pluginsFlags
 	cmd := &cobra.Command{
 		Use:   "plugins [TYPE]",
 		Short: "List the installed plugins, or show one trigger type's parameters",
@@ -45,73 +50,83 @@ the parameters of one trigger type.
 
 Each binary in the plugin directory is started and asked to describe itself, and
 so is each sidecar. With --kubeconfig, or in a pod, the cluster's ScalerPlugins
-are listed too, as their status has them.`,
+are listed too, as their status has them. To show the parameters of a type that
+one of those serves, this command must be able to reach it.`,
 		Example: "  bellows plugins --plugin-dir ./bin\n  bellows plugins prometheus",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, err := plugins.dir()
+			dir, err := f.plugins.dir()
 			if err != nil {
 				return err
 			}
-			remotes, err := listRemotes(cmd.Context(), cluster)
+			installed, err := f.survey(cmd.Context(), dir, args)
 			if err != nil {
 				return err
 			}
-			local, err := describeDirectory(cmd.Context(), dir, cluster.kubeconfig)
-			if err != nil {
-				return err
-			}
-			installed := catalog.New(append(remotes, local...))
 			if len(args) == 1 {
 				return printType(cmd.OutOrStdout(), installed, args[0])
 			}
 			return printPlugins(cmd.OutOrStdout(), installed, dir)
 		},
 	}
-	plugins.addTo(cmd)
-	cmd.Flags().StringVar(&cluster.kubeconfig, "kubeconfig", "", "kubeconfig file of a cluster whose ScalerPlugins to list too (default: the pod's cluster, or none)")
+	f.plugins.addTo(cmd)
+	cmd.Flags().StringVar(&f.cluster.kubeconfig, "kubeconfig", "", "kubeconfig file of a cluster whose ScalerPlugins to list too (default: the pod's cluster, or none)")
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "namespace of the ScalerPlugins' TLS Secrets (default: the pod's, else "+localNamespace+")")
 	return cmd
 }
 
-func describeDirectory(ctx context.Context, dir, kubeconfig string) ([]catalog.Plugin, error) {
-	registry, err := scalers.NewRegistry(scalers.Options{Dir: dir, Kubeconfig: kubeconfig, Logger: slog.New(slog.DiscardHandler)})
+// survey describes the directory's plugins, and those remote ones that offer one of the types.
+func (f *pluginsFlags) survey(ctx context.Context, dir string, types []string) (catalog.Catalog, error) {
+	reported, remotes, err := f.listRemotes(ctx, types)
 	if err != nil {
-		return nil, err
+		return catalog.Catalog{}, err
 	}
+	registry, err := scalers.NewRegistry(scalers.Options{Dir: dir, Kubeconfig: f.cluster.kubeconfig, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return catalog.Catalog{}, err
+	}
+	registry.SetRemotes(remotes)
 	running, stop := context.WithCancel(ctx)
 	var started sync.WaitGroup
 	started.Go(func() { _ = registry.Start(running) }) // it only ever returns nil
 	defer started.Wait()
 	defer stop()
-	return registry.Settled(ctx).Plugins, ctx.Err()
+	return catalog.New(append(reported, registry.Settled(ctx).Plugins...)), ctx.Err()
 }
 
-func listRemotes(ctx context.Context, cluster clusterFlags) ([]catalog.Plugin, error) {
-	if _, err := rest.InClusterConfig(); err != nil && cluster.kubeconfig == "" {
-		return nil, nil
+// listRemotes returns how to reach each ScalerPlugin that offers one of the types, and the status of the others.
+func (f *pluginsFlags) listRemotes(ctx context.Context, types []string) (others []catalog.Plugin, remotes []scalers.Remote, err error) {
+	if _, outsidePod := rest.InClusterConfig(); outsidePod != nil && f.cluster.kubeconfig == "" {
+		return nil, nil, nil
 	}
-	config, _, err := cluster.load()
+	config, namespace, err := f.cluster.load()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if f.cluster.kubeconfig != "" {
+		namespace = localNamespace
 	}
 	config.Timeout = listRemotesTimeout
 	scheme := runtime.NewScheme()
-	if err := bellows.AddToScheme(scheme); err != nil {
-		return nil, err
+	if err := errors.Join(bellows.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
+		return nil, nil, err
 	}
 	api, err := client.New(config, client.Options{Scheme: scheme})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var list bellows.ScalerPluginList
 	if err := api.List(ctx, &list); err != nil && !meta.IsNoMatchError(err) {
-		return nil, fmt.Errorf("listing the ScalerPlugins at %s: %w", config.Host, err)
+		return nil, nil, fmt.Errorf("listing the ScalerPlugins at %s: %w", config.Host, err)
 	}
-	var remotes []catalog.Plugin
-	for i := range list.Items {
-		remotes = append(remotes, scalerplugin.Reported(&list.Items[i]))
+	for _, object := range list.Items {
+		if slices.ContainsFunc(types, func(name string) bool { return slices.Contains(object.Status.TriggerTypes, name) }) {
+			remotes = append(remotes, scalerplugin.RemoteOf(ctx, api, cmp.Or(f.namespace, namespace), &object))
+		} else {
+			others = append(others, scalerplugin.Reported(&object))
+		}
 	}
-	return remotes, nil
+	return others, remotes, nil
 }
 
 func printPlugins(out io.Writer, installed catalog.Catalog, dir string) error {
@@ -148,13 +163,11 @@ func printType(out io.Writer, installed catalog.Catalog, name string) error {
 		return err
 	case !ok:
 		return installed.Unknown(name)
+	case offer.Plugin.Err != nil:
+		return fmt.Errorf("the parameters of %s cannot be had from here: %w", name, offer.Plugin.Err)
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "%s is served by %s.\n\n", name, offer.Plugin.ID)
-	if offer.Plugin.Way == catalog.Remote {
-		fmt.Fprintf(table, "A ScalerPlugin's status has no parameters. To see them, run this command with its binary in --plugin-dir.\n")
-		return table.Flush()
-	}
 	if summary, _, _ := strings.Cut(strings.TrimSpace(offer.Type.GetDoc()), "\n\n"); summary != "" {
 		fmt.Fprintf(table, "%s\n\n", link.Line(summary, maxCellRunes))
 	}

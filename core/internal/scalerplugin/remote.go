@@ -24,13 +24,19 @@ const (
 
 // secrets reads the ScalerPlugins' TLS Secrets, and hears when they rotate.
 type secrets struct {
-	live      client.Reader
+	live client.Reader
+	// follower is nil for a single look.
 	follower  *tracker.Follower
 	namespace string
 }
 
 // material is what is kept of a TLS Secret.
 type material struct{ ca, cert, key string }
+
+// RemoteOf says how to reach a plugin, whose TLS Secret is in namespace.
+func RemoteOf(ctx context.Context, live client.Reader, namespace string, object *bellows.ScalerPlugin) scalers.Remote {
+	return (&secrets{live: live, namespace: namespace}).remoteOf(ctx, object)
+}
 
 func (s *secrets) remoteOf(ctx context.Context, object *bellows.ScalerPlugin) scalers.Remote {
 	remote := scalers.Remote{Name: object.Name, Address: object.Spec.Address, Presumed: Reported(object).Description}
@@ -53,12 +59,7 @@ func (s *secrets) read(ctx context.Context, name string) (material, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	key := client.ObjectKey{Namespace: s.namespace, Name: name}
-	ref := tracker.Ref{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: key.Namespace, Name: key.Name}
-	pems, err := tracker.Get(ctx, s.follower, ref, "scalerplugin", func(ctx context.Context) (material, error) {
-		var secret corev1.Secret
-		err := s.live.Get(ctx, key, &secret)
-		return material{string(secret.Data[caKey]), string(secret.Data[corev1.TLSCertKey]), string(secret.Data[corev1.TLSPrivateKeyKey])}, err
-	})
+	pems, err := s.fetch(ctx, key)
 	switch {
 	case apierrors.IsNotFound(err):
 		return pems, failure.Errorf(failure.Missing, "the Secret %s does not exist: create it, or correct tls.secretName", key)
@@ -68,6 +69,19 @@ func (s *secrets) read(ctx context.Context, name string) (material, error) {
 		return pems, failure.Errorf(failure.Missing, "the Secret %s has none of the keys %s, %s and %s", key, caKey, corev1.TLSCertKey, corev1.TLSPrivateKeyKey)
 	}
 	return pems, nil
+}
+
+func (s *secrets) fetch(ctx context.Context, key client.ObjectKey) (material, error) {
+	get := func(ctx context.Context) (material, error) {
+		var secret corev1.Secret
+		err := s.live.Get(ctx, key, &secret)
+		return material{string(secret.Data[caKey]), string(secret.Data[corev1.TLSCertKey]), string(secret.Data[corev1.TLSPrivateKeyKey])}, err
+	}
+	if s.follower == nil {
+		return get(ctx)
+	}
+	ref := tracker.Ref{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: key.Namespace, Name: key.Name}
+	return tracker.Get(ctx, s.follower, ref, "scalerplugin", get)
 }
 
 func tlsOf(settings bellows.ScalerPluginTLS, pems material) (*tls.Config, error) {

@@ -3,14 +3,19 @@ package scalers
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"io"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
 	"github.com/bellows-autoscaler/bellows/test/plugins"
@@ -130,6 +135,28 @@ func TestAForbiddenAddressIsNeverDialled(t *testing.T) {
 	}
 	limited.AllowedHosts = []string{"127.0.0.*"}
 	f.value(f.open(limited))
+}
+
+func TestAFailureIsBlamedOnTheRightParty(t *testing.T) {
+	f := started(t)
+	const passedOn = `connection error: desc = "transport: dial tcp broker:7233: connection refused"`
+	_, err := f.open(external(serve(t, "", (&fake{specErr: status.Error(codes.Unavailable, passedOn)}).register).address())).Spec(f.ctx)
+	if err == nil || err.Error() != passedOn {
+		t.Errorf("a scaler whose source is down: got %v", err)
+	}
+
+	for want, setProtocol := range map[string]func(*http.Protocols, bool){
+		"check that it is running and serves gRPC": (*http.Protocols).SetHTTP1,
+		"answers with HTTP that is not gRPC":       (*http.Protocols).SetUnencryptedHTTP2,
+	} {
+		web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "a private page") }))
+		web.Config.Protocols = new(http.Protocols)
+		setProtocol(web.Config.Protocols, true)
+		web.Start()
+		t.Cleanup(web.Close)
+		_, err := f.open(external(web.Listener.Addr().String())).Spec(f.ctx)
+		wantError(t, err, failure.Unavailable, want)
+	}
 }
 
 func TestEveryBadKeyOfAnExternalTriggerIsNamed(t *testing.T) {

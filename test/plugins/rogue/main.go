@@ -1,12 +1,13 @@
 // Command rogue is a plugin that misbehaves. What follows "bellows-scaler-" in
 // the name of its file is both its vice and its trigger type. It uses no SDK,
-// which would not let it, and it does not watch its parent.
+// which would not let it.
 package main
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,6 +31,12 @@ var (
 )
 
 func main() {
+	if vice != "ignores-parent" {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.NewFile(3, "parent"))
+			os.Exit(0)
+		}()
+	}
 	version := uint(1)
 	switch vice {
 	case "exits":

@@ -71,7 +71,7 @@ func (l *endpointLink) Hold([]string) func() {
 	e := p.open[l.key]
 	if e == nil {
 		e = &endpoint{label: Label(l.key.Address), deciding: make(chan struct{}, 1)}
-		if e.conn, e.err = host.Dial(l.key.Address, l.tls, p.DialOptions...); e.err == nil {
+		if e.conn, e.err = host.Dial(l.key.Address, l.tls, markingAnswers(p.DialOptions)...); e.err == nil {
 			go e.forgetOnDisconnect()
 		}
 		if p.open == nil {

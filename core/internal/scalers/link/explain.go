@@ -27,10 +27,11 @@ var classes = map[codes.Code]failure.Class{
 }
 
 var (
-	// transportFault and timeoutFault match how gRPC itself, not a scaler, begins a message.
+	// These match how gRPC itself, not a scaler, begins a message.
 	transportFault = regexp.MustCompile(`^(connection error|last connection error|name resolver error|last resolver error|no children to pick from|` +
 		`error reading from server|closing transport|transport is closing|transport: |the connection is draining|grpc: the (client )?connection is|write (tcp|unix) |lookup |keepalive ping)`)
 	timeoutFault = regexp.MustCompile(`(?i)^(context deadline exceeded|deadline exceeded|stream terminated by RST_STREAM|received context error|latest balancer error)`)
+	webFault     = regexp.MustCompile(`^(unexpected HTTP status code|malformed header: |transport: received unexpected content-type)`)
 
 	certificateFault = regexp.MustCompile(`x509: [^"\\]*`)
 	tlsFault         = regexp.MustCompile(`tls: [^"\\]*`)
@@ -59,7 +60,9 @@ func Explain(label string, err error, redact func(string) string) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = status.FromContextError(context.DeadlineExceeded).Err()
 	}
-	if s, ok := status.FromError(err); ok {
+	if s, ok := status.FromError(err); unreachable(err) {
+		class, text = failure.Unavailable, label+" cannot be reached: "+transportCause(s.Message())
+	} else if ok {
 		class, text = explainStatus(label, s)
 	}
 	return failure.Errorf(class, "%s", Scrub(text, redact))
@@ -68,8 +71,8 @@ func Explain(label string, err error, redact func(string) string) error {
 func explainStatus(label string, s *status.Status) (failure.Class, string) {
 	message := s.Message()
 	switch {
-	case unreachable(s.Err()):
-		return failure.Unavailable, label + " cannot be reached: " + transportCause(message)
+	case webFault.MatchString(message):
+		return failure.Unavailable, label + " answers with HTTP that is not gRPC: check the address, and any proxy on the way"
 	case (s.Code() == codes.DeadlineExceeded || s.Code() == codes.Canceled) && timeoutFault.MatchString(message):
 		return failure.Unavailable, label + " did not answer in time: check it and its source"
 	case s.Code() == codes.ResourceExhausted && strings.HasPrefix(message, "grpc: received message"):
@@ -86,6 +89,9 @@ func explainStatus(label string, s *status.Status) (failure.Class, string) {
 
 // unreachable tells a broken connection from a scaler that says that its source is down.
 func unreachable(err error) bool {
+	if _, answered := errors.AsType[answer](err); answered {
+		return false
+	}
 	s := status.Convert(err)
 	return (s.Code() == codes.Unavailable || s.Code() == codes.Canceled) && transportFault.MatchString(s.Message())
 }

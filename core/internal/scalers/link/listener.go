@@ -45,7 +45,7 @@ type Listener struct {
 func NewListener(address string, tlsConfig *tls.Config, lanes int, options Options) (*Listener, error) {
 	l := &Listener{options: options, described: make(chan struct{})}
 	for range lanes {
-		conn, err := host.Dial(address, tlsConfig, options.DialOptions...)
+		conn, err := host.Dial(address, tlsConfig, markingAnswers(options.DialOptions)...)
 		if err != nil {
 			return nil, err // the address is at fault, so this is the first lane
 		}

@@ -55,7 +55,7 @@ func launch(ctx context.Context, options ChildOptions, withKubernetes bool, reda
 		if withKubernetes {
 			all = append(all, options.KubernetesEnv...)
 		}
-		child, err := host.Launch(ctx, options.Path, host.Options{Env: all, Logger: options.Logger, Redact: redact, DialOptions: options.DialOptions})
+		child, err := host.Launch(ctx, options.Path, host.Options{Env: all, Logger: options.Logger, Redact: redact, DialOptions: markingAnswers(options.DialOptions)})
 		if err != nil {
 			return nil, failure.Errorf(failure.Unavailable, "%s %s", options.Label, Scrub(err.Error(), redact))
 		}
