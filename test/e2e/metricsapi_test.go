@@ -1,14 +1,17 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -34,16 +37,21 @@ func TestExternalMetricsAPI(t *testing.T) {
 	so.WaitMetric("s0-prometheus", 1.5)
 	const web = "scaledobject.keda.sh/name=web"
 
-	discovery, err := c.Cluster.Clientset.Discovery().RESTClient().Get().AbsPath(externalMetricsPath).SetHeader("Accept", "application/json").DoRaw(t.Context())
-	c.Must(err)
-	c.Must(harness.Contains(string(discovery), `"name":"externalmetrics"`, `"kind":"ExternalMetricValueList"`))
+	// One API that cannot be discovered fails kubectl api-resources, and stalls the deletion of namespaces.
+	c.Eventually("the API server's own discovery has the API", func() error {
+		_, lists, err := c.Cluster.Clientset.Discovery().ServerGroupsAndResources()
+		if err != nil {
+			return err
+		}
+		return harness.Contains(fmt.Sprint(lists), "externalmetrics")
+	})
 
 	c.Eventually("case and other labels do not matter", func() error {
 		body, _ := readExternal(c, c.Cluster.Config, "S0-Prometheus", web+",team=a")
 		return harness.Contains(body, `"value":"1500m"`, `"metricLabels":null`)
 	})
 
-	_, err = readExternal(c, c.Cluster.Config, "s0-prometheus", "")
+	_, err := readExternal(c, c.Cluster.Config, "s0-prometheus", "")
 	wantRefusal(t, err, "scaledobject.keda.sh/name=<name>")
 	_, err = readExternal(c, c.Cluster.Config, "s0-prometheus", "scaledobject.keda.sh/name=absent")
 	wantRefusal(t, err, "absent")
@@ -95,6 +103,8 @@ func TestEveryReplicaServesMetricsToThoseAllowed(t *testing.T) {
 	follower := startReplica(c, certDir)
 	c.Must(harness.Equal(strings.Join(registered(c, harness.CoreNamespace), " "), ""))
 
+	token, err := c.Cluster.Clientset.CoreV1().ServiceAccounts("default").CreateToken(t.Context(), "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	c.Must(err)
 	for _, r := range []replica{leader, follower} {
 		admin := rest.CopyConfig(c.Cluster.Config)
 		admin.Host, admin.CAFile, admin.CAData = "https://"+r.api, "", authority.Cert
@@ -108,8 +118,9 @@ func TestEveryReplicaServesMetricsToThoseAllowed(t *testing.T) {
 		if _, err := read(rest.AnonymousClientConfig(admin)); !apierrors.IsUnauthorized(err) {
 			t.Errorf("with no login: got %v, want %d", err, http.StatusUnauthorized)
 		}
-		admin.Impersonate.UserName = "tenant"
-		if _, err := read(admin); !apierrors.IsForbidden(err) {
+		tenant := rest.AnonymousClientConfig(admin)
+		tenant.BearerToken = token.Status.Token
+		if _, err := read(tenant); !apierrors.IsForbidden(err) {
 			t.Errorf("with no right: got %v, want %d", err, http.StatusForbidden)
 		}
 	}

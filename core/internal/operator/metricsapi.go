@@ -2,26 +2,27 @@ package operator
 
 import (
 	"context"
+	"crypto/tls"
 
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/bellows-autoscaler/bellows/core/internal/gate"
 	"github.com/bellows-autoscaler/bellows/core/internal/metricsapi"
 )
 
 func setUpMetricsAPI(_ context.Context, c *components) error {
-	serving, port, err := c.listenTLS("the external metrics API", c.APIAddress)
-	if err != nil {
-		return err
-	}
 	cluster, err := kubernetes.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	server, err := metricsapi.New(serving, cluster, c.metrics)
+	callers, err := gate.New(cluster)
 	if err != nil {
 		return err
 	}
-	c.ports.API = port
-	c.checks = append(c.checks, server.Ready)
-	return c.manager.Add(everyReplica(server.Run))
+	c.checks = append(c.checks, callers.Ready)
+	if err := c.manager.Add(everyReplica(callers.Run)); err != nil {
+		return err
+	}
+	c.ports.API, err = c.serveTLS("the external metrics API", c.APIAddress, tls.RequestClientCert, metricsapi.Handler(callers, c.metrics))
+	return err
 }

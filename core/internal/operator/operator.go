@@ -3,6 +3,7 @@ package operator
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 
@@ -63,6 +64,8 @@ type components struct {
 	sampler  *sampler.Sampler
 	// metrics answers the HPA controller.
 	metrics metricsapi.Source
+	// certificate is what the metrics API and the webhooks present.
+	certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 	// ports are those that were bound, which an address may leave to chance.
 	ports local.Ports
 }
@@ -70,6 +73,7 @@ type components struct {
 var setUps = []func(context.Context, *components) error{
 	setUpLocal,
 	setUpManager,
+	setUpCertificate,
 	setUpTracker,
 	setUpCredentials,
 	setUpReporter,

@@ -7,14 +7,14 @@ import (
 	"net/http"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/metrics/pkg/apis/external_metrics"
-	"sigs.k8s.io/custom-metrics-apiserver/pkg/provider"
-	"sigs.k8s.io/custom-metrics-apiserver/pkg/provider/defaults"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
@@ -28,25 +28,31 @@ type Source interface {
 	Metric(ctx context.Context, object types.NamespacedName, metric string) (value float64, at time.Time, err error)
 }
 
-type externalMetrics struct {
-	defaults.DefaultExternalMetricsProvider
-	source Source
-}
-
-func (p externalMetrics) GetExternalMetric(ctx context.Context, namespace string, selector labels.Selector, info provider.ExternalMetricInfo) (*external_metrics.ExternalMetricValueList, error) {
+func (s *server) metric(r *http.Request, caller user.Info) (any, error) {
+	namespace, metric := r.PathValue("namespace"), r.PathValue("metric")
+	access := authorizationv1.ResourceAttributes{Verb: "list", Group: api.Group, Version: api.Version, Namespace: namespace, Resource: metric}
+	if err := s.gate.Authorize(r.Context(), caller, access); err != nil {
+		return nil, err
+	}
+	selector, err := labels.Parse(r.URL.Query().Get("labelSelector"))
+	if err != nil {
+		return nil, apierrors.NewBadRequest("labelSelector: " + err.Error())
+	}
 	name, _ := selector.RequiresExactMatch(keda.LabelScaledObjectName)
 	if name == "" {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the request names no ScaledObject; give the metric the label selector %s=<name>", keda.LabelScaledObjectName))
 	}
-	value, at, err := p.source.Metric(ctx, types.NamespacedName{Namespace: namespace, Name: name}, info.Metric)
-	if err != nil {
-		return nil, asStatus(err)
+	value, at, err := s.source.Metric(r.Context(), types.NamespacedName{Namespace: namespace, Name: name}, metric)
+	switch {
+	case failure.ClassOf(err) == failure.Missing:
+		return nil, status(http.StatusNotFound, metav1.StatusReasonNotFound, err.Error())
+	case err != nil:
+		return nil, status(http.StatusInternalServerError, metav1.StatusReasonInternalError, err.Error())
 	}
-	return &external_metrics.ExternalMetricValueList{Items: []external_metrics.ExternalMetricValue{{
-		MetricName: info.Metric,
-		Timestamp:  metav1.NewTime(at),
-		Value:      quantity(value),
-	}}}, nil
+	return v1beta1.ExternalMetricValueList{
+		TypeMeta: metav1.TypeMeta{APIVersion: api.String(), Kind: listKind},
+		Items:    []v1beta1.ExternalMetricValue{{MetricName: metric, Timestamp: metav1.NewTime(at), Value: quantity(value)}},
+	}, nil
 }
 
 // quantity rounds to thousandths. The parts are scaled apart, since a float
@@ -54,14 +60,4 @@ func (p externalMetrics) GetExternalMetric(ctx context.Context, namespace string
 func quantity(value float64) resource.Quantity {
 	whole, fraction := math.Modf(value)
 	return *resource.NewMilliQuantity(int64(whole)*1000+int64(math.Round(fraction*1000)), resource.DecimalSI)
-}
-
-// asStatus keeps the server from logging every failed request of every HPA,
-// as it does any error that is not a status. The ScaledObject shows the failure.
-func asStatus(err error) error {
-	status := metav1.Status{Status: metav1.StatusFailure, Message: err.Error(), Code: http.StatusInternalServerError, Reason: metav1.StatusReasonInternalError}
-	if failure.ClassOf(err) == failure.Missing || apierrors.IsNotFound(err) {
-		status.Code, status.Reason = http.StatusNotFound, metav1.StatusReasonNotFound
-	}
-	return &apierrors.StatusError{ErrStatus: status}
 }
