@@ -2,7 +2,6 @@ package admission
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -39,7 +38,10 @@ func (o Options) freshest(ctx context.Context, namespace string) (client.Reader,
 		return o.Cached, err
 	}
 	s := &snapshot{Reader: o.Live}
-	return s, errors.Join(o.Live.List(ctx, &s.objects, in), o.Live.List(ctx, &s.hpas, in))
+	if err := o.Live.List(ctx, &s.objects, in); err != nil {
+		return nil, err
+	}
+	return s, o.Live.List(ctx, &s.hpas, in)
 }
 
 // snapshot answers a lookup by index with a whole namespace, for Rivals to sift.
