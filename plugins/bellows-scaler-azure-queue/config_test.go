@@ -39,14 +39,14 @@ func TestTheConnectionStringAloneChoosesTheHost(t *testing.T) {
 		metadata      keys
 		host, warning string
 	}{
-		"the public cloud by default": {shopAccount, nil, "shop.queue.core.windows.net", ""},
-		"a suffix":                    {shopAccount + ";EndpointSuffix=core.chinacloudapi.cn", keys{"cloud": "azurechinacloud"}, "shop.queue.core.chinacloudapi.cn", ""},
+		"the public cloud by default": {shopAccount, nil, "shop.queue.core.windows.net:443", ""},
+		"a suffix":                    {shopAccount + ";EndpointSuffix=core.chinacloudapi.cn", keys{"cloud": "azurechinacloud"}, "shop.queue.core.chinacloudapi.cn:443", ""},
 		"an endpoint wins":            {shopAccount + ";EndpointSuffix=a.example;QueueEndpoint=https://b.example:8443/", nil, "b.example:8443", ""},
 		"the emulator":                {"UseDevelopmentStorage=true", nil, "127.0.0.1:10001", ""},
 		"an emulator elsewhere":       {"UseDevelopmentStorage=true;DevelopmentStorageProxyUri=http://azurite", nil, "azurite:10001", ""},
-		"accountName is ignored":      {shopAccount, keys{"accountName": "other"}, "shop.queue.core.windows.net", ""},
-		"an unused suffix is noted":   {shopAccount, keys{"endpointSuffix": "queue.example"}, "shop.queue.core.windows.net", "endpointSuffix"},
-		"an unused cloud is noted":    {shopAccount, keys{"cloud": "AzureUSGovernment"}, "shop.queue.core.windows.net", "cloud"},
+		"accountName is ignored":      {shopAccount, keys{"accountName": "other"}, "shop.queue.core.windows.net:443", ""},
+		"an unused suffix is noted":   {shopAccount, keys{"endpointSuffix": "queue.example"}, "shop.queue.core.windows.net:443", "endpointSuffix"},
+		"an unused cloud is noted":    {shopAccount, keys{"cloud": "AzureUSGovernment"}, "shop.queue.core.windows.net:443", "cloud"},
 	} {
 		spec, err := plugin.Spec(trigger(tc.connection, "orders", tc.metadata))
 		if err != nil {

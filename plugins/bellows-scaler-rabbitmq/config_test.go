@@ -55,8 +55,8 @@ func TestWhatASpecPromises(t *testing.T) {
 	}{
 		"AMQP sees nothing in flight":   {trigger("amqp://me:canary@mq.example/shop", nil, nil), "mq.example:5672", false, ""},
 		"HTTP does":                     {trigger("http://me:canary@mq.example:15672", nil, nil), "mq.example:15672", true, ""},
-		"a rate is not a backlog":       {trigger("http://mq.example", keys{"mode": "MessageRate", "value": "1"}, nil), "mq.example", false, ""},
-		"the token endpoint is a host":  {trigger("https://mq.example", nil, oauth), "mq.example id.example", true, ""},
+		"a rate is not a backlog":       {trigger("http://mq.example", keys{"mode": "MessageRate", "value": "1"}, nil), "mq.example:80", false, ""},
+		"the token endpoint is a host":  {trigger("https://mq.example", nil, oauth), "mq.example:443 id.example:443", true, ""},
 		"metadata wins over the Secret": {trigger("amqp://a.example", keys{"host": "amqps://b.example"}, nil), "b.example:5671", false, ""},
 		"tls on a plain scheme":         {trigger("amqp://mq.example", nil, keys{"tls": "enable"}), "mq.example:5672", false, "is enabled, but nothing is encrypted unless host starts with amqps://"},
 		"a ca that is not turned on":    {trigger("amqps://mq.example", nil, keys{"ca": "unread"}), "mq.example:5671", false, "is not set to enable, so ca, cert and key are not used"},

@@ -50,7 +50,7 @@ func openManagement(c config) (source, error) {
 	}
 	client, release, err := managementClients.Acquire(key, func() (*httpsource.Client, error) {
 		return httpsource.New(httpsource.Options{
-			URL: api, Auth: c.httpAuth(), SkipVerify: c.UnsafeSSL, MaxBody: maxReplyBytes,
+			URL: api, Auth: c.httpAuth(), SkipVerify: c.UnsafeSSL, MaxBody: maxReplyBytes, MaxConnections: maxHTTPConnections,
 		})
 	})
 	if err != nil {

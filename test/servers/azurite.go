@@ -26,9 +26,7 @@ const developmentAccount = "devstoreaccount1:Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUz
 type StorageAccount struct {
 	*Process
 	// Endpoint is the queue service's URL, which ends in the account's Name.
-	Endpoint, Name string
-	// Key and SecondKey are both valid.
-	Key, SecondKey string
+	Endpoint, Name, Key string
 }
 
 // Azurite starts an emulator that the test may stop and freeze.
@@ -67,12 +65,12 @@ func SharedAzurite(t T) *StorageAccount {
 }
 
 func newStorageAccount(path string, port int, dir string) (*StorageAccount, Command) {
-	newKey := func() string { return base64.StdEncoding.EncodeToString([]byte(rand.Text())) }
-	a := &StorageAccount{Endpoint: "http://" + Loopback(port) + "/bellows", Name: "bellows", Key: newKey(), SecondKey: newKey()}
+	key := base64.StdEncoding.EncodeToString([]byte(rand.Text()))
+	a := &StorageAccount{Endpoint: "http://" + Loopback(port) + "/bellows", Name: "bellows", Key: key}
 	return a, Command{
 		Path: path, Dir: dir, Ready: Listening(Loopback(port)),
 		Args: []string{"--queueHost", "127.0.0.1", "--queuePort", strconv.Itoa(port), "--location", dir, "--disableTelemetry", "--silent"},
-		Env:  []string{fmt.Sprintf("AZURITE_ACCOUNTS=%s:%s:%s;%s", a.Name, a.Key, a.SecondKey, developmentAccount)},
+		Env:  []string{fmt.Sprintf("AZURITE_ACCOUNTS=%s:%s;%s", a.Name, a.Key, developmentAccount)},
 	}
 }
 
@@ -84,7 +82,7 @@ func (a *StorageAccount) Connection() string {
 // Development returns the account that UseDevelopmentStorage=true names, on the same emulator.
 func (a *StorageAccount) Development() *StorageAccount {
 	name, key, _ := strings.Cut(developmentAccount, ":")
-	return &StorageAccount{Process: a.Process, Endpoint: strings.TrimSuffix(a.Endpoint, a.Name) + name, Name: name, Key: key, SecondKey: key}
+	return &StorageAccount{Process: a.Process, Endpoint: strings.TrimSuffix(a.Endpoint, a.Name) + name, Name: name, Key: key}
 }
 
 // An AzureQueue is a [Queue] in a storage account.
