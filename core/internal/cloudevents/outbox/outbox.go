@@ -80,9 +80,11 @@ type Outbox struct {
 	inFlight int
 	// failingLanes counts the lanes that have failures.
 	failingLanes int
-	// failuresInARow counts failed attempts on any lane, and pausedUntil holds back all lanes.
+	// failuresInARow counts failed attempts on any lane. While they make an outage, nextProbe paces them.
 	failuresInARow int
-	pausedUntil    time.Time
+	nextProbe      time.Time
+	// pausedUntil is the end of a Retry-After.
+	pausedUntil time.Time
 
 	segments    []*segment
 	nextSegment int

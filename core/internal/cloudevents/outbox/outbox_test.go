@@ -78,6 +78,20 @@ func TestDeliveryResumesWithinFifteenSecondsAndSparesADeadSink(t *testing.T) {
 	}
 }
 
+func TestTheFirstSuccessEndsAnOutageForEverySubject(t *testing.T) {
+	inWorld(t, refuse, func(w *world) {
+		w.add(ids("%d.0", 100)...)
+		w.pass(time.Minute)
+		w.set(accept)
+		for w.Health().Delivered == 0 {
+			w.pass(10 * time.Millisecond)
+		}
+		if h := w.Health(); h.Queued != 0 {
+			t.Errorf("%d events still wait", h.Queued)
+		}
+	})
+}
+
 func TestRetryAfterHoldsBackEverySubjectUntilTheSinkIsReplaced(t *testing.T) {
 	busy := func(context.Context, *store.Record) error { return &sink.Failure{RetryAfter: 30 * time.Second} }
 	inWorld(t, busy, func(w *world) {

@@ -47,7 +47,10 @@ func (o *Outbox) startAttempts(ctx context.Context, running *sync.WaitGroup) tim
 			return pause
 		}
 		if o.failuresInARow >= outageAfter {
-			o.pausedUntil = began.Add(probeEvery)
+			if pause := o.nextProbe.Sub(began); pause > 0 {
+				return pause
+			}
+			o.nextProbe = began.Add(probeEvery)
 		}
 		l := o.ready.Front().Value.(*lane)
 		o.unschedule(l)
