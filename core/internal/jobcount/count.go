@@ -116,7 +116,8 @@ func (s State) tallyAt(at time.Time, strategy keda.JobStrategy) tally {
 // work in flight accounts for. An older Job is never among them: it may have
 // acknowledged its message at once, and must not hold up the next.
 func (s State) starting(at time.Time) float64 {
-	since := at.Add(-Lateness)
+	horizon := at.Add(-Lateness)
+	since := horizon
 	if s.DrainedAt.After(since) {
 		since = s.DrainedAt
 	}
@@ -127,7 +128,7 @@ func (s State) starting(at time.Time) float64 {
 			pending++
 		case notBefore(job.StartedAt, since):
 			recent++
-		case notBefore(job.EndedAt, since):
+		case notBefore(job.EndedAt, horizon):
 			older++
 		}
 	}

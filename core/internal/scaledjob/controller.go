@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -38,6 +39,8 @@ const (
 	// A failed pass is retried after firstPassRetry, doubling to maxPassRetry.
 	firstPassRetry = 50 * time.Millisecond
 	maxPassRetry   = 5 * time.Second
+	// gatherFor lets one pass take in many changes, since each pass goes over all of an object's Jobs.
+	gatherFor = 50 * time.Millisecond
 )
 
 // Options are what the controller works with.
@@ -75,10 +78,6 @@ func SetUp(ctx context.Context, mgr manager.Manager, options Options) error {
 		return fmt.Errorf("watching the Jobs and Pods of ScaledJobs: %w", err)
 	}
 	r := &reconciler{Options: options, client: mgr.GetClient(), jobs: jobs, lifetime: ctx, objects: map[types.NamespacedName]*object{}}
-	byLabel := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, labelled client.Object) []reconcile.Request {
-		name := types.NamespacedName{Namespace: labelled.GetNamespace(), Name: labelled.GetLabels()[keda.LabelScaledJobName]}
-		return []reconcile.Request{{NamespacedName: name}}
-	})
 	return builder.ControllerManagedBy(mgr).
 		For(&keda.ScaledJob{}).
 		WatchesRawSource(source.Kind[client.Object](jobs.labelled, &batchv1.Job{}, byLabel)).
@@ -89,6 +88,20 @@ func SetUp(ctx context.Context, mgr manager.Manager, options Options) error {
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstPassRetry, maxPassRetry),
 		}).
 		Complete(r)
+}
+
+type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// byLabel wakes the ScaledJob that a Job or a Pod names.
+var byLabel = handler.Funcs{
+	CreateFunc: func(_ context.Context, e event.CreateEvent, q requestQueue) { wakeSoon(q, e.Object) },
+	UpdateFunc: func(_ context.Context, e event.UpdateEvent, q requestQueue) { wakeSoon(q, e.ObjectOld) },
+	DeleteFunc: func(_ context.Context, e event.DeleteEvent, q requestQueue) { wakeSoon(q, e.Object) },
+}
+
+func wakeSoon(q requestQueue, labelled client.Object) {
+	name := types.NamespacedName{Namespace: labelled.GetNamespace(), Name: labelled.GetLabels()[keda.LabelScaledJobName]}
+	q.AddAfter(reconcile.Request{NamespacedName: name}, gatherFor)
 }
 
 // Reconcile implements reconcile.Reconciler.

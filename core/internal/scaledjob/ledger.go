@@ -17,6 +17,8 @@ const (
 	doubtPatience = 5 * time.Second
 	// watchPatience is how long the watch is given to show a Job that is known to exist.
 	watchPatience = 15 * time.Second
+	// maxRequestLife is the API server's default limit on a request.
+	maxRequestLife = time.Minute
 	// As in the API server's own generated names.
 	nameSuffixLength = 5
 	maxNameLength    = 63
@@ -33,6 +35,9 @@ type ledger struct {
 	// used before any other, so that a create that lands late takes a place that
 	// was counted.
 	spares map[string]bool
+	// guarded says until when a create may still land under a spare name. The Job
+	// that has the name is not deleted before then, since it is what fails that create.
+	guarded map[string]time.Time
 	// listed is set once a live list has shown what an earlier leader made.
 	listed bool
 }
@@ -58,12 +63,13 @@ type doubt struct {
 }
 
 func newLedger() ledger {
-	return ledger{entries: map[types.UID]*entry{}, doubts: map[string]doubt{}, spares: map[string]bool{}}
+	return ledger{entries: map[types.UID]*entry{}, doubts: map[string]doubt{}, spares: map[string]bool{}, guarded: map[string]time.Time{}}
 }
 
 // watch takes in the cache's Jobs, and which of them have a started pod. It
 // reports whether an unfinished Job has been deleted.
 func (l *ledger) watch(cached []job, started map[types.UID]bool, now time.Time) (vacated bool) {
+	maps.DeleteFunc(l.guarded, func(_ string, until time.Time) bool { return now.After(until) })
 	present := l.takeAll(cached, now)
 	for uid, e := range l.entries {
 		switch {
@@ -96,7 +102,7 @@ func (l *ledger) list(live []job, asked, now time.Time) {
 		if asked.Sub(d.since) >= doubtPatience {
 			delete(l.doubts, name)
 			if !d.taken {
-				l.spares[name] = true
+				l.spares[name], l.guarded[name] = true, d.since.Add(maxRequestLife)
 			}
 		}
 	}
@@ -188,10 +194,10 @@ func (l *ledger) counted() []jobcount.Job {
 	return jobs
 }
 
-// standing returns the Jobs that the cache holds, that nobody is deleting, and that wanted selects.
+// standing returns the Jobs that the cache holds, that nobody is deleting, that are free to go, and that wanted selects.
 func (l *ledger) standing(wanted func(*entry) bool) (found []*entry) {
 	for _, e := range l.entries {
-		if e.watched && !e.deleted && !e.terminating && wanted(e) {
+		if e.watched && !e.deleted && !e.terminating && l.guarded[e.name].IsZero() && wanted(e) {
 			found = append(found, e)
 		}
 	}

@@ -26,6 +26,9 @@ func (f *fleet) scale(ctx context.Context, triggers []owner.Trigger) time.Time {
 		if !f.list(ctx) {
 			return f.listing.retryAt
 		}
+		if !due.IsZero() {
+			f.turns.readAfter(time.Now()) // for the places that the list may have freed
+		}
 	}
 
 	var again time.Time
@@ -102,7 +105,7 @@ func (f *fleet) decide(ctx context.Context, triggers []owner.Trigger) {
 	case decision.Create > 0:
 		f.turns.spend(loads, interval, now)
 		f.create(*f.last)
-	case decision.Reason != jobcount.Overtaken && !apierrors.IsInvalid(f.creating.err):
+	case decision.Reason != jobcount.Overtaken && len(f.ledger.doubts) == 0 && !apierrors.IsInvalid(f.creating.err):
 		// No Job is held up any more. An invalid template stays invalid until it is edited.
 		f.creating = setback{}
 	}

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/jobcount"
 	"github.com/bellows-autoscaler/bellows/core/internal/owner"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
 )
@@ -29,16 +31,16 @@ func (f *fleet) adopt() {
 }
 
 // tidy starts the most pressing chore, and returns when to call it again, or zero.
-func (f *fleet) tidy(triggers []owner.Trigger) time.Time {
+func (f *fleet) tidy(triggers []owner.Trigger) (again time.Time) {
 	if f.chore == nil {
 		f.rollOut(triggers)
 	}
 	f.stamp()
 	// Without a pool, an outage adds no history, and what there is may explain it.
 	if f.sj.MinReplicas() > 0 || slices.ContainsFunc(triggers, func(t owner.Trigger) bool { return t.Reading != nil }) {
-		f.trim()
+		again = f.trim()
 	}
-	return owner.Sooner(ahead(f.rolling.retryAt), ahead(f.tidying.retryAt))
+	return owner.Sooner(again, owner.Sooner(ahead(f.rolling.retryAt), ahead(f.tidying.retryAt)))
 }
 
 // ahead returns t if it is still to come, and otherwise zero.
@@ -151,16 +153,26 @@ func (f *fleet) stamp() {
 }
 
 // trim deletes the finished Jobs beyond the history limits, oldest first.
-func (f *fleet) trim() {
+// It returns when more of them are due, or zero.
+func (f *fleet) trim() (again time.Time) {
 	if !f.mayTidy() {
-		return
+		return time.Time{}
 	}
 	surplus := append(f.oldest(complete, f.sj.SuccessfulJobsHistoryLimit()), f.oldest(failed, f.sj.FailedJobsHistoryLimit())...)
+	if f.sj.Strategy() == keda.StrategyExact {
+		// While late counts may still show a Job's work, a successor must be able to find that Job.
+		surplus = slices.DeleteFunc(surplus, func(e *entry) bool {
+			due := ahead(e.EndedAt.Add(jobcount.Lateness))
+			again = owner.Sooner(again, due)
+			return !due.IsZero()
+		})
+	}
 	if len(surplus) > 0 {
 		f.delete(surplus, metav1.DeletePropagationBackground, func(_ int, err error) {
 			f.tidied("cannot delete a Job beyond the history limit", err)
 		})
 	}
+	return again
 }
 
 // oldest returns the Jobs with that outcome, but for the keep that finished last.
