@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,15 +55,15 @@ func (s *Session) clearPredecessor(ctx context.Context) error {
 func requireGone(ctx context.Context, state apiServiceState) error {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(state.Spec.CABundle)
-	ctx, cancel := context.WithTimeout(ctx, handover)
-	defer cancel()
 	address := loopbackAddress(state.Spec.Service.Port)
 	conn, err := (&tls.Dialer{Config: &tls.Config{RootCAs: roots}}).DialContext(ctx, "tcp", address)
-	if err != nil && ctx.Err() == nil {
-		return nil
-	}
-	if err == nil {
+	switch {
+	case err == nil:
 		conn.Close()
+	case os.IsTimeout(err) || ctx.Err() != nil:
+		// Silence proves nothing: the run may be suspended, or the time may just be up.
+	default:
+		return nil
 	}
 	return fmt.Errorf("the APIService %s belongs to another `bellows run --local`, which is still listening on %s; stop that first", state.Name, address)
 }
