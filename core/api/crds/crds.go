@@ -11,6 +11,7 @@ import (
 
 //go:generate controller-gen object crd:generateEmbeddedObjectMeta=true paths=../keda/... paths=../eventing/... paths=../bellows/... output:crd:dir=.
 //go:generate go run ../internal/finishcrds
+//go:generate sh -c "rm -f ../../../charts/bellows/files/crds/*.yaml && cp *.yaml ../../../charts/bellows/files/crds/"
 
 //go:embed *.yaml
 var files embed.FS

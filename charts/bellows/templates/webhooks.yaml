@@ -1,0 +1,34 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "bellows.clusterMetadata" (list . "") | nindent 2 }}
+  {{- include "bellows.injectCA" . | nindent 2 }}
+webhooks:
+  {{- range $group, $kinds := dict
+    "keda.sh" (list "scaledobject" "scaledjob" "triggerauthentication" "clustertriggerauthentication")
+    "eventing.keda.sh" (list "cloudeventsource" "clustercloudeventsource") }}
+  {{- range $kind := $kinds }}
+  - name: {{ $kind }}s.bellows.dev
+    clientConfig:
+      service:
+        name: {{ include "bellows.name" $ }}
+        namespace: {{ $.Release.Namespace | quote }}
+        port: {{ $.Values.ports.webhooks }}
+        path: /validate-{{ replace "." "-" $group }}-v1alpha1-{{ $kind }}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [{{ $group }}], apiVersions: [v1alpha1], resources: [{{ $kind }}s], scope: "*"}
+    {{- with $.Values.watchNamespaces }}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+    {{- end }}
+    {{- if and $.Values.watchSelector (hasPrefix "scaled" $kind) }}
+    objectSelector: {{ toJson $.Values.watchSelector }}
+    {{- end }}
+    # Reconciling applies the same rules, so an outage need not block a deploy.
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 10
+    admissionReviewVersions: [v1]
+  {{- end }}
+  {{- end }}

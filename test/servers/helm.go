@@ -1,0 +1,8 @@
+package servers
+
+// Helm installs and packages the chart.
+var Helm = Declare(&Program{
+	Name:    "helm",
+	Sources: []Source{Conda("kubernetes-helm=4.2.0"), GoInstall("helm.sh/helm/v4/cmd/helm@v4.3.2", "about five minutes")},
+	Hint:    "check that the Go module proxy can be reached, or install micromamba",
+})
