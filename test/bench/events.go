@@ -59,7 +59,10 @@ func eventDelay(b *bench) {
 	query, web := harness.NewSource(b).Query("backlog").Set(10), c.Deployment("web", 1)
 	c.ScaledObject(web, "metadata: {annotations: {bellows.dev/autoscaler-class: direct}}", query.Trigger(10)).WaitReady()
 
-	watcher, err := c.Client.Watch(b.Context(), &appsv1.DeploymentList{}, client.InNamespace(c.Namespace))
+	first, err := web.Read()
+	c.Must(err)
+	watcher, err := c.Client.Watch(b.Context(), &appsv1.DeploymentList{},
+		&client.ListOptions{Namespace: c.Namespace, Raw: &metav1.ListOptions{ResourceVersion: first.GetResourceVersion()}})
 	c.Must(err)
 	defer watcher.Stop()
 	var writes sync.Map
@@ -76,7 +79,7 @@ func eventDelay(b *bench) {
 		query.Set([]float64{30, 10}[step%2])
 		c.Eventually("the step and its event are seen", func() error {
 			steps := slices.DeleteFunc(sink.Events(), func(e harness.Received) bool { return !strings.HasPrefix(e.Short(), "workload.") })
-			written, seen := writes.Load(int64(step + 2))
+			written, seen := writes.Load(first.GetGeneration() + int64(step) + 1)
 			if !seen || len(steps) <= step {
 				return fmt.Errorf("write seen: %v; events: %d", seen, len(steps))
 			}
