@@ -149,7 +149,7 @@ func (c *Child) explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("did not finish its handshake in time%s", p.out.lastWords())
 	case line == "":
-		return fmt.Errorf("exited at start (%v)%s", p.exit, p.out.lastWords())
+		return fmt.Errorf("exited at start (%w)%s", p.exit, p.out.lastWords())
 	}
 	return fmt.Errorf("failed its handshake: %.300s", p.out.redact(status.Convert(err).Message()))
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -30,6 +31,9 @@ func open(_ context.Context, c config) (sdk.Scaler, error) {
 }
 
 func (c config) read(context.Context) (sdk.Reading, error) {
+	if c.Delay > time.Minute {
+		slog.Info("a long read has begun")
+	}
 	time.Sleep(c.Delay)
 	if c.Token.Reveal() != c.WantToken {
 		return sdk.Reading{}, sdk.Unauthenticated("the token is wrong")

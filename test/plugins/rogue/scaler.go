@@ -70,8 +70,11 @@ func (scaler) GetMetrics(ctx context.Context, request *scalerv1.GetMetricsReques
 }
 
 func (scaler) Watch(_ *scalerv1.WatchRequest, stream grpc.ServerStreamingServer[scalerv1.WatchResponse]) error {
+	// The padding makes this a flood even on a machine that has little CPU to give it.
+	reading := readingOf(20)
+	reading.Metrics = append(reading.Metrics, &scalerv1.Metric{Name: strings.Repeat("x", 8<<10)})
 	for {
-		if err := stream.Send(&scalerv1.WatchResponse{Reading: readingOf(20)}); err != nil {
+		if err := stream.Send(&scalerv1.WatchResponse{Reading: reading}); err != nil {
 			return err
 		}
 	}
