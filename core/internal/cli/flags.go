@@ -3,8 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
@@ -13,18 +15,35 @@ import (
 
 // clusterFlags find a cluster as kubectl does.
 type clusterFlags struct {
-	kubeconfig string
+	kubeconfig, context string
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
+	f.addKubeconfigTo(cmd)
+	f.addContextTo(cmd)
+}
+
+func (f *clusterFlags) addContextTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.context, "context", "", "context of the kubeconfig to use (default: its current one)")
+	completeFlag(cmd, "context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		file, _ := f.loader().RawConfig() // one that cannot be read offers nothing
+		return slices.Sorted(maps.Keys(file.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+func (f *clusterFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+}
+
+func (f *clusterFlags) addKubeconfigTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: $KUBECONFIG, ~/.kube/config, then the pod's service account)")
 }
 
 // load returns the login, and the namespace of its context or of the pod.
 func (f *clusterFlags) load() (config *rest.Config, namespace string, err error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	loader := f.loader()
 	config, err = loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.New("found no cluster to connect to; pass --kubeconfig, or run in a pod")

@@ -38,6 +38,7 @@ type pluginsFlags struct {
 	cluster   clusterFlags
 	plugins   pluginFlags
 	namespace string
+	output    outputFlag
 }
 
 func newPluginsCommand() *cobra.Command {
@@ -49,7 +50,7 @@ func newPluginsCommand() *cobra.Command {
 the parameters of one trigger type.
 
 Each binary in the plugin directory is started and asked to describe itself, and
-so is each sidecar. With --kubeconfig, or in a pod, the cluster's ScalerPlugins
+so is each sidecar. With --kubeconfig or --context, or in a pod, the cluster's ScalerPlugins
 are listed too, as their status has them. To show the parameters of a type that
 one of those serves, this command must be able to reach it.`,
 		Example: "  bellows plugins --plugin-dir ./bin\n  bellows plugins prometheus",
@@ -63,6 +64,9 @@ one of those serves, this command must be able to reach it.`,
 			if err != nil {
 				return err
 			}
+			if f.output != "" {
+				return printPluginData(cmd.OutOrStdout(), f.output, installed, args)
+			}
 			if len(args) == 1 {
 				return printType(cmd.OutOrStdout(), installed, args[0])
 			}
@@ -70,6 +74,8 @@ one of those serves, this command must be able to reach it.`,
 		},
 	}
 	f.plugins.addTo(cmd)
+	f.output.addTo(cmd)
+	f.cluster.addContextTo(cmd)
 	cmd.Flags().StringVar(&f.cluster.kubeconfig, "kubeconfig", "", "kubeconfig file of a cluster whose ScalerPlugins to list too (default: the pod's cluster, or none)")
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "namespace of the ScalerPlugins' TLS Secrets (default: the pod's, else "+localNamespace+")")
 	return cmd
@@ -96,14 +102,14 @@ func (f *pluginsFlags) survey(ctx context.Context, dir string, types []string) (
 
 // listRemotes returns how to reach each ScalerPlugin that offers one of the types, and the status of the others.
 func (f *pluginsFlags) listRemotes(ctx context.Context, types []string) (others []catalog.Plugin, remotes []scalers.Remote, err error) {
-	if _, outsidePod := rest.InClusterConfig(); outsidePod != nil && f.cluster.kubeconfig == "" {
+	if _, outsidePod := rest.InClusterConfig(); outsidePod != nil && f.cluster == (clusterFlags{}) {
 		return nil, nil, nil
 	}
 	config, namespace, err := f.cluster.load()
 	if err != nil {
 		return nil, nil, err
 	}
-	if f.cluster.kubeconfig != "" {
+	if f.cluster != (clusterFlags{}) {
 		namespace = localNamespace
 	}
 	config.Timeout = listRemotesTimeout
@@ -138,14 +144,9 @@ func printPlugins(out io.Writer, installed catalog.Catalog, dir string) error {
 	printRow(table, "NAME", "REACHED AS", "HEALTH", "VERSION", "TYPES", "LOCATION")
 	var notes []string
 	for _, p := range installed.Plugins {
-		health, losses := "healthy", installed.Losses(p)
-		switch {
-		case p.Err != nil:
-			health, notes = "failing", append(notes, p.Err.Error())
-		case p.Pending:
-			health = "unknown"
-		case len(losses) > 0:
-			health, notes = "shadowed", append(notes, fmt.Sprintf("%s is healthy, but %s", p.ID, strings.Join(losses, ", and ")))
+		health, note := healthOf(installed, p)
+		if note != "" {
+			notes = append(notes, note)
 		}
 		printRow(table, p.Name, p.Way.String(), health, p.Description.GetVersion(), strings.Join(p.TypeNames(), ","), p.Location)
 	}

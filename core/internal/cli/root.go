@@ -3,9 +3,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -19,11 +21,29 @@ func Main() int {
 	defer stop()
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "bellows:", err)
-		return 1
+	root := newRootCommand()
+	// kubectl finds a plugin, and its completions, under these names.
+	switch filepath.Base(os.Args[0]) {
+	case "kubectl_complete-bellows":
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
+	case "kubectl-bellows":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl bellows"}
 	}
-	return 0
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "bellows:", err)
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return 1
+}
+
+// exitError is a failure that scripts can tell from the others, whose code is 1.
+type exitError struct {
+	error
+	code int
 }
 
 func newRootCommand() *cobra.Command {
@@ -39,6 +59,8 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newRunCommand(),
+		newStatusCommand(),
+		newExplainCommand(),
 		newConformanceCommand(),
 		newPluginsCommand(),
 		newVersionCommand(),

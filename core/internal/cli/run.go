@@ -72,7 +72,8 @@ registers the webhooks and the external metrics API, until it exits.`,
 			return operator.Run(cmd.Context(), f.options)
 		},
 	}
-	f.cluster.addTo(cmd)
+	// No --context: a plugin is handed the file, and would use its current one.
+	f.cluster.addKubeconfigTo(cmd)
 	f.plugins.addTo(cmd)
 	flags, o := cmd.Flags(), &f.options
 	flags.BoolVar(&o.Local, "local", false, "run beside a control plane on this host")

@@ -10,9 +10,11 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	externalmetrics "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	explain "github.com/bellows-autoscaler/bellows/core/api/explain/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/admission"
 )
 
@@ -55,25 +57,26 @@ func (s *Session) registration(ports Ports) []client.Object {
 			Webhooks:   admission.Webhooks("https://"+loopbackAddress(ports.Webhook), s.cert),
 		},
 		service,
-		s.apiService(ports.API),
+		s.apiService(explain.GroupVersion, ports.API),
+		s.apiService(metricsAPI, ports.API),
 	}
 }
 
-// emptyAPIService is unstructured, since its type would add a module for the sake of one object.
-func emptyAPIService() *unstructured.Unstructured {
+// emptyAPIService is unstructured, since its type would add a module for the sake of two objects.
+func emptyAPIService(api schema.GroupVersion) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "apiregistration.k8s.io/v1",
 		"kind":       "APIService",
-		"metadata":   map[string]any{"name": metricsAPI.Version + "." + metricsAPI.Group},
+		"metadata":   map[string]any{"name": api.Version + "." + api.Group},
 	}}
 }
 
-func (s *Session) apiService(port int) *unstructured.Unstructured {
-	service := emptyAPIService()
+func (s *Session) apiService(api schema.GroupVersion, port int) *unstructured.Unstructured {
+	service := emptyAPIService(api)
 	service.SetLabels(map[string]string{ownerLabel: name})
 	service.Object["spec"] = map[string]any{
-		"group":                metricsAPI.Group,
-		"version":              metricsAPI.Version,
+		"group":                api.Group,
+		"version":              api.Version,
 		"groupPriorityMinimum": int64(100),
 		"versionPriority":      int64(100),
 		"service":              map[string]any{"namespace": s.namespace, "name": name, "port": int64(port)},

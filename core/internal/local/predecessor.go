@@ -10,29 +10,34 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	explain "github.com/bellows-autoscaler/bellows/core/api/explain/v1alpha1"
 )
 
 // handover is how long a run that is on its way out has to be gone.
 const handover = 3 * time.Second
 
 // clearPredecessor removes what a killed run left, and refuses a cluster whose
-// external metrics are served by anything else. Deleting the APIService, and
+// APIs are served by anything else. Deleting the APIService, and
 // not editing it, drops all that the API server remembers of the dead endpoint.
 func (s *Session) clearPredecessor(ctx context.Context) error {
 	earlier := *s
-	switch state, err := s.readAPIService(ctx); {
-	case apierrors.IsNotFound(err):
-	case err != nil:
-		return fmt.Errorf("asking the API server who serves external metrics: %w", err)
-	case state.Labels[ownerLabel] != name:
-		return fmt.Errorf("the APIService %s belongs to another owner (the Service %s/%s), and a cluster has only one; uninstall that metrics adapter, or use another cluster",
-			state.Name, state.Spec.Service.Namespace, state.Spec.Service.Name)
-	default:
-		if err := await(ctx, handover, func(ctx context.Context) error { return requireGone(ctx, state) }); err != nil {
-			return err
+	for _, api := range []schema.GroupVersion{metricsAPI, explain.GroupVersion} {
+		switch state, err := s.readAPIService(ctx, api); {
+		case apierrors.IsNotFound(err):
+		case err != nil:
+			return fmt.Errorf("asking the API server who serves %s: %w", api.Group, err)
+		case state.Labels[ownerLabel] != name:
+			return fmt.Errorf("the APIService %s belongs to another owner (the Service %s/%s), and a cluster has only one; uninstall that metrics adapter, or use another cluster",
+				state.Name, state.Spec.Service.Namespace, state.Spec.Service.Name)
+		default:
+			if err := await(ctx, handover, func(ctx context.Context) error { return requireGone(ctx, state) }); err != nil {
+				return err
+			}
+			earlier.namespace = state.Spec.Service.Namespace
 		}
-		earlier.namespace = state.Spec.Service.Namespace
 	}
 	var left []client.Object
 	for _, obj := range earlier.registration(Ports{}) {

@@ -12,23 +12,35 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	explain "github.com/bellows-autoscaler/bellows/core/api/explain/v1alpha1"
 )
 
 const unregisterTimeout = 8 * time.Second
 
 // Register points the cluster at this process once ready returns nil, and
-// undoes that when ctx ends. The APIService comes last, so that its Available
-// condition tells a script that all of Bellows is serving.
+// undoes that when ctx ends. The APIService of the metrics comes last, so that its
+// Available condition tells a script that all of Bellows is serving.
 func (s *Session) Register(ctx context.Context, ports Ports, ready func() error) error {
 	var created []client.Object
 	err := await(ctx, patience, func(context.Context) error { return ready() })
-	if err == nil {
+	objects := s.registration(ports)
+	last := len(objects) - 1
+	for _, stage := range []struct {
+		objects []client.Object
+		api     schema.GroupVersion
+	}{{objects[:last], explain.GroupVersion}, {objects[last:], metricsAPI}} {
+		if err != nil {
+			break
+		}
+		var made []client.Object
 		// A create that a signal cut short might leave an object that nothing remembers.
-		created, err = s.create(context.WithoutCancel(ctx), s.registration(ports))
-	}
-	if err == nil {
-		err = await(ctx, patience, s.available)
+		made, err = s.create(context.WithoutCancel(ctx), stage.objects)
+		if created = append(created, made...); err == nil {
+			err = await(ctx, patience, func(ctx context.Context) error { return s.available(ctx, stage.api) })
+		}
 	}
 	if err == nil {
 		slog.Info("ready", "externalMetrics", loopbackAddress(ports.API), "webhooks", loopbackAddress(ports.Webhook))
@@ -66,8 +78,8 @@ func (s *Session) remove(ctx context.Context, objects []client.Object) error {
 	return errors.Join(errs...)
 }
 
-func (s *Session) readAPIService(ctx context.Context) (state apiServiceState, err error) {
-	live := emptyAPIService()
+func (s *Session) readAPIService(ctx context.Context, api schema.GroupVersion) (state apiServiceState, err error) {
+	live := emptyAPIService(api)
 	if err := s.cluster.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil {
 		return state, err
 	}
@@ -75,8 +87,8 @@ func (s *Session) readAPIService(ctx context.Context) (state apiServiceState, er
 	return state, err
 }
 
-func (s *Session) available(ctx context.Context) error {
-	state, err := s.readAPIService(ctx)
+func (s *Session) available(ctx context.Context, api schema.GroupVersion) error {
+	state, err := s.readAPIService(ctx, api)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/aggregated"
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
 )
 
@@ -45,9 +46,9 @@ func (s *server) metric(r *http.Request, caller user.Info) (any, error) {
 	value, at, err := s.source.Metric(r.Context(), types.NamespacedName{Namespace: namespace, Name: name}, metric)
 	switch {
 	case failure.ClassOf(err) == failure.Missing:
-		return nil, status(http.StatusNotFound, metav1.StatusReasonNotFound, err.Error())
+		return nil, aggregated.Status(http.StatusNotFound, metav1.StatusReasonNotFound, err.Error())
 	case err != nil:
-		return nil, status(http.StatusInternalServerError, metav1.StatusReasonInternalError, err.Error())
+		return nil, aggregated.Status(http.StatusInternalServerError, metav1.StatusReasonInternalError, err.Error())
 	}
 	return v1beta1.ExternalMetricValueList{
 		TypeMeta: metav1.TypeMeta{APIVersion: api.String(), Kind: listKind},

@@ -23,6 +23,10 @@ func setUpMetricsAPI(_ context.Context, c *components) error {
 	if err := c.manager.Add(everyReplica(callers.Run)); err != nil {
 		return err
 	}
-	c.ports.API, err = c.serveTLS("the external metrics API", c.APIAddress, tls.RequestClientCert, metricsapi.Handler(callers, c.metrics))
+	handler, err := c.withExplainAPI(cluster, callers, metricsapi.Handler(callers, c.metrics))
+	if err != nil {
+		return err
+	}
+	c.ports.API, err = c.serveTLS("the external metrics API", c.APIAddress, tls.RequestClientCert, handler)
 	return err
 }

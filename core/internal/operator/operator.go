@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/explain"
 	"github.com/bellows-autoscaler/bellows/core/internal/local"
 	"github.com/bellows-autoscaler/bellows/core/internal/metricsapi"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
@@ -66,6 +67,8 @@ type components struct {
 	metrics metricsapi.Source
 	// certificate is what the metrics API and the webhooks present.
 	certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
+	// scaledObjects and scaledJobs answer the explain API and Prometheus.
+	scaledObjects, scaledJobs explain.Source
 	// ports are those that were bound, which an address may leave to chance.
 	ports local.Ports
 }
@@ -82,6 +85,7 @@ var setUps = []func(context.Context, *components) error{
 	setUpSampler,
 	setUpScaledObjects,
 	setUpScaledJobs,
+	setUpTelemetry,
 	setUpMetricsAPI,
 	setUpAdmission,
 	setUpRegistration,

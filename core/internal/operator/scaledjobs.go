@@ -6,6 +6,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/scaledjob"
 )
 
-func setUpScaledJobs(ctx context.Context, c *components) error {
-	return scaledjob.SetUp(ctx, c.manager, scaledjob.Options{Sampler: c.sampler, Resolver: c.resolver, Tracker: c.tracker, Reporter: c.reporter})
+func setUpScaledJobs(ctx context.Context, c *components) (err error) {
+	c.scaledJobs, err = scaledjob.SetUp(ctx, c.manager, scaledjob.Options{Sampler: c.sampler, Resolver: c.resolver, Tracker: c.tracker, Reporter: c.reporter})
+	return err
 }

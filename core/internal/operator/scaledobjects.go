@@ -12,8 +12,9 @@ func setUpScaledObjects(ctx context.Context, c *components) error {
 	if err != nil {
 		return err
 	}
-	c.metrics, err = scaledobject.SetUp(ctx, c.manager, scaledobject.Options{
+	controller, err := scaledobject.SetUp(ctx, c.manager, scaledobject.Options{
 		Sampler: c.sampler, Resolver: c.resolver, Tracker: c.tracker, Workloads: workloads, Reporter: c.reporter, DefaultClass: c.DefaultClass,
 	})
+	c.metrics, c.scaledObjects = controller, controller
 	return err
 }

@@ -84,7 +84,7 @@ func (n *Narrator) Logins(next *keda.Reported, triggers []Trigger) {
 	for _, t := range triggers {
 		if t.Err != nil && failure.ClassOf(t.Err) == failure.Login {
 			n.Begin(next, episodeOf(t), report.Happening{
-				Warning: true, Reason: n.Kind.Reason("AuthenticationFailed"), Message: fmt.Sprintf("%s: %v", t, t.Err),
+				Warning: true, Echo: true, Reason: n.Kind.Reason("AuthenticationFailed"), Message: fmt.Sprintf("%s: %v", t, t.Err),
 				Type: n.Kind.EventType("authentication.failed"), Data: authenticationOf(t.Position, t.ScaleTrigger),
 			})
 		}

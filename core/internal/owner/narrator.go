@@ -2,6 +2,7 @@ package owner
 
 import (
 	"fmt"
+	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,13 +36,14 @@ func (n *Narrator) Conditions(obj client.Object, before, after keda.Conditions) 
 	}
 
 	was, ready := before.Get(keda.ConditionReady), after.Get(keda.ConditionReady)
+	echo := len(n.told) > 0 && strings.HasPrefix(ready.Message, "trigger ") // Triggers has told of it
 	switch {
 	case ready.IsTrue() && !was.IsTrue():
 		n.Reporter.Report(obj, report.Happening{Reason: ready.Reason, Message: ready.Message, Type: n.Kind.EventType("ready")})
 	case ready.IsFalse() && !was.IsFalse():
-		n.Reporter.Report(obj, report.Happening{Warning: true, Reason: ready.Reason, Message: ready.Message, Type: n.Kind.EventType("failed")})
+		n.Reporter.Report(obj, report.Happening{Warning: true, Echo: echo, Reason: ready.Reason, Message: ready.Message, Type: n.Kind.EventType("failed")})
 	case ready.IsFalse() && ready.Reason != was.Reason:
-		n.Reporter.Report(obj, report.Happening{Warning: true, Reason: ready.Reason, Message: ready.Message})
+		n.Reporter.Report(obj, report.Happening{Warning: true, Echo: echo, Reason: ready.Reason, Message: ready.Message})
 	}
 }
 

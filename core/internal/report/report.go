@@ -25,6 +25,8 @@ const (
 type Happening struct {
 	Warning         bool
 	Reason, Message string
+	// Echo says that the log has this message already, under another reason.
+	Echo bool
 	// Type is its CloudEvent type, if it has one.
 	Type eventing.CloudEventType
 	// Data is the CloudEvent's payload, where that is more than reason and message.
@@ -64,6 +66,9 @@ func (r *Reporter) Report(obj client.Object, h Happening) {
 	kind, level := corev1.EventTypeNormal, slog.LevelInfo
 	if h.Warning {
 		kind, level = corev1.EventTypeWarning, slog.LevelWarn
+	}
+	if h.Echo {
+		level = slog.LevelDebug
 	}
 	slog.Log(context.Background(), level, h.Message, "reason", h.Reason, "namespace", obj.GetNamespace(), "name", obj.GetName())
 	r.recorder.Eventf(obj, nil, kind, h.Reason, action, "%s", note)

@@ -31,6 +31,8 @@ type source struct {
 	inFlight *read
 	// began and ended bound the last read that finished.
 	began, ended time.Time
+	// late is how long after its time the last poll began.
+	late time.Duration
 	// epoch rises when the scaler must be validated again, and validated is the last epoch in which it was.
 	epoch, validated int
 
@@ -182,6 +184,9 @@ func (src *source) poll() {
 	case time.Now().Before(src.due(src.interval())): // a read on demand overtook the timer
 		src.schedule()
 	default:
+		if !src.hurried {
+			src.late = time.Since(src.due(src.interval()))
+		}
 		src.begin(src.needValues > 0)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -25,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/explain"
 	"github.com/bellows-autoscaler/bellows/core/internal/owner"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
@@ -69,16 +71,18 @@ type object struct {
 	writer   owner.Writer[*keda.ScaledJob]
 	narrator owner.Narrator
 	fleet    fleet
+	// standing and the fleet's journal are also read by other goroutines.
+	standing atomic.Pointer[standing]
 }
 
 // SetUp adds the controller to the manager. Writes to Jobs end with ctx.
-func SetUp(ctx context.Context, mgr manager.Manager, options Options) error {
+func SetUp(ctx context.Context, mgr manager.Manager, options Options) (explain.Source, error) {
 	jobs, err := newCluster(ctx, mgr)
 	if err != nil {
-		return fmt.Errorf("watching the Jobs and Pods of ScaledJobs: %w", err)
+		return nil, fmt.Errorf("watching the Jobs and Pods of ScaledJobs: %w", err)
 	}
 	r := &reconciler{Options: options, client: mgr.GetClient(), jobs: jobs, lifetime: ctx, objects: map[types.NamespacedName]*object{}}
-	return builder.ControllerManagedBy(mgr).
+	return r, builder.ControllerManagedBy(mgr).
 		For(&keda.ScaledJob{}).
 		WatchesRawSource(source.Kind[client.Object](jobs.labelled, &batchv1.Job{}, byLabel)).
 		WatchesRawSource(source.Kind[client.Object](jobs.labelled, &corev1.Pod{}, byLabel)).

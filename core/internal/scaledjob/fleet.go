@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/explain"
 	"github.com/bellows-autoscaler/bellows/core/internal/owner"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
 )
@@ -51,6 +52,7 @@ type fleet struct {
 	last *verdict
 	// approved is the last template that passed a dry run.
 	approved string
+	journal  explain.Journal
 
 	listing, creating, rolling, tidying setback
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/bellows-autoscaler/bellows/core/api/eventing/payload"
 	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
@@ -31,6 +32,7 @@ func (f *fleet) scaling(v verdict, to int) payload.Scaling {
 }
 
 func (f *fleet) tellCreated(v verdict, created int) {
+	f.journal.Changed(int32(v.Unfinished), int32(v.Unfinished+created), string(v.Reason), time.Now())
 	f.report(f.sj, report.Happening{
 		Reason: "KEDAJobsCreated", Type: eventing.ScaledJobJobsCreatedType,
 		Message: fmt.Sprintf("Created %d jobs: %s", created, v.Reason),

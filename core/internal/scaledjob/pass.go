@@ -44,15 +44,18 @@ func (p *pass) run(ctx context.Context) (err error) {
 	p.status.Conditions = owner.Complete(p.status.Conditions)
 	p.status.TriggersTypes, p.status.AuthenticationsTypes = owner.Summary(p.sj.Spec.Triggers)
 	if p.sj.Paused() {
+		p.remember(nil, false)
 		return p.pause(ctx)
 	}
 	owner.ScaledJob.SetPaused(&p.status.Conditions, "")
 	if err := validate.ScaledJob(p.sj).Err(); err != nil {
+		p.remember(nil, true)
 		return p.refuse(ctx, err)
 	}
 
 	triggers := p.observe(ctx)
 	p.again = owner.Sooner(p.again, p.fleet.act(ctx, triggers))
+	p.remember(triggers, p.fleet.trouble() != nil)
 	p.narrator.Triggers(p.sj, p.sj.Status.Conditions, triggers, "KEDAScalerFailed")
 	// The first reading is moments away, so a new object is spared a write.
 	if len(p.sj.Status.Conditions) == 0 && !slices.ContainsFunc(triggers, failing) && slices.ContainsFunc(triggers, owner.Trigger.Pending) {

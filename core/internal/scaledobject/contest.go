@@ -71,6 +71,8 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 	}
 	if byHPA {
 		p.tellScaledByHPA(*before)
+	} else if !inherited {
+		p.journal.Changed(*before, now, fmt.Sprintf("set by %q", writer.Manager), p.now)
 	}
 	return byHPA
 }

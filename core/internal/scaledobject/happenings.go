@@ -71,6 +71,7 @@ func (p *pass) tellScaledByHPA(from int32) {
 	if p.scale.Replicas > from {
 		why = "the HPA asks for more replicas"
 	}
+	p.journal.Changed(from, p.scale.Replicas, why, p.now)
 	p.tell(p.step(from, p.scale.Replicas, why))
 }
 

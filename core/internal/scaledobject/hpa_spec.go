@@ -3,16 +3,15 @@ package scaledobject
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/decide"
+	"github.com/bellows-autoscaler/bellows/core/internal/explain"
 	"github.com/bellows-autoscaler/bellows/core/internal/version"
 )
 
@@ -20,7 +19,7 @@ import (
 func desiredHPA(so *keda.ScaledObject, s *settings, kind string, signals []decide.Signal) *autoscalingv2.HorizontalPodAutoscaler {
 	metrics := slices.Clone(s.resourceMetrics)
 	for _, signal := range signals {
-		metrics = append(metrics, externalMetric(so, signal))
+		metrics = append(metrics, explain.ExternalMetric(so.Name, signal.Name, signal.Type, signal.Target))
 	}
 	if s.policy.Modifier == nil {
 		slices.SortStableFunc(metrics, func(a, b autoscalingv2.MetricSpec) int { return cmp.Compare(a.Type, b.Type) })
@@ -64,23 +63,6 @@ func hpaLabels(so *keda.ScaledObject) map[string]string {
 	}
 	maps.Copy(labels, copied)
 	return labels
-}
-
-func externalMetric(so *keda.ScaledObject, s decide.Signal) autoscalingv2.MetricSpec {
-	target := autoscalingv2.MetricTarget{Type: s.Type}
-	quantity := resource.NewMilliQuantity(int64(math.Round(s.Target*1000)), resource.DecimalSI)
-	if s.Type == autoscalingv2.ValueMetricType {
-		target.Value = quantity
-	} else {
-		target.AverageValue = quantity
-	}
-	return autoscalingv2.MetricSpec{
-		Type: autoscalingv2.ExternalMetricSourceType,
-		External: &autoscalingv2.ExternalMetricSource{
-			Metric: autoscalingv2.MetricIdentifier{Name: s.Name, Selector: &metav1.LabelSelector{MatchLabels: nameLabel(so)}},
-			Target: target,
-		},
-	}
 }
 
 // hpaBehavior fills in what the API server would, so that a stored HPA compares equal.

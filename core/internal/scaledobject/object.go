@@ -10,6 +10,7 @@ import (
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/decide"
+	"github.com/bellows-autoscaler/bellows/core/internal/explain"
 	"github.com/bellows-autoscaler/bellows/core/internal/owner"
 	"github.com/bellows-autoscaler/bellows/core/internal/workload"
 )
@@ -19,7 +20,8 @@ const readyPodsFor = 2 * time.Second
 
 // object is what is remembered of one ScaledObject between passes. A restart
 // loses it, so nothing that safety rests on is only here. Passes over one
-// object never overlap; other goroutines use only view, ready and the subscription.
+// object never overlap; other goroutines use only view, ready, outcome, journal
+// and the subscription.
 type object struct {
 	uid      types.UID
 	feed     owner.Feed
@@ -29,6 +31,8 @@ type object struct {
 	settings *settings
 	view     atomic.Pointer[view]
 	ready    readyPods
+	outcome  atomic.Pointer[outcome]
+	journal  explain.Journal
 
 	// activity is nil until this process has acted on the object. It is the same
 	// as status, but to the nanosecond.

@@ -44,12 +44,14 @@ type pass struct {
 	triggers []owner.Trigger
 	inputs   []decide.Trigger
 	demand   decide.Demand
+	decision decide.Decision
 	// problem makes the object not Ready, and stops scaling in but not out.
 	problem error
 }
 
 func (p *pass) run(ctx context.Context) error {
 	defer p.feed.Follower.Sweep()
+	defer p.remember()
 	if err := p.begin(ctx); err != nil {
 		return err
 	}
@@ -70,7 +72,8 @@ func (p *pass) run(ctx context.Context) error {
 	p.noticeOtherWriters(ctx)
 	p.checkRequests(ctx)
 	p.problem = errors.Join(p.problem, p.settings.class.arrange(ctx, p))
-	return p.apply(ctx, p.decide(ctx))
+	p.decision = p.decide(ctx)
+	return p.apply(ctx, p.decision)
 }
 
 func (p *pass) begin(ctx context.Context) error {
@@ -83,10 +86,11 @@ func (p *pass) begin(ctx context.Context) error {
 		p.view.Store(nil) // its triggers are no longer those that are about to be sampled
 	}
 	if p.leader && p.so.DeletionTimestamp == nil {
-		var err error
-		if p.so, err = p.writer.Claim(ctx, p.so, nameLabel(p.so)); err != nil {
+		claimed, err := p.writer.Claim(ctx, p.so, nameLabel(p.so))
+		if err != nil {
 			return err
 		}
+		p.so = claimed
 	}
 	p.status = p.so.Status
 	p.status.Conditions = owner.Complete(p.status.Conditions)
@@ -248,6 +252,7 @@ func (p *pass) setReplicas(ctx context.Context, d decide.Decision) bool {
 	}
 	p.replicas = &d.Replicas
 	p.history = p.history.Scaled(p.settings.policy, from, d.Replicas, p.scaledAt)
+	p.journal.Changed(from, d.Replicas, string(d.Reason), p.scaledAt)
 	p.tellScaled(from, d)
 	return true
 }

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	api "github.com/bellows-autoscaler/bellows/core/api/explain/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/inquiry"
+)
+
+// exitTroubled is the code of --exit-code.
+const exitTroubled = 2
+
+// scopeFlags choose a cluster and its namespaces.
+type scopeFlags struct {
+	cluster   clusterFlags
+	namespace string
+	all       bool
+}
+
+func (f *scopeFlags) addTo(cmd *cobra.Command) {
+	f.cluster.addTo(cmd)
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "namespace (default: that of the context)")
+	completeFlag(cmd, "namespace", func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		if cluster, _, err := f.connect(); err == nil {
+			names = cluster.Namespaces(cmd.Context())
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+func (f *scopeFlags) addAllTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&f.all, "all-namespaces", "A", false, "every namespace, whatever --namespace says")
+}
+
+// connect returns the namespace too, which is empty for all of them.
+func (f *scopeFlags) connect() (cluster *inquiry.Cluster, namespace string, err error) {
+	config, namespace, err := f.cluster.load()
+	if err != nil {
+		return nil, "", err
+	}
+	namespace = cmp.Or(f.namespace, namespace)
+	if f.all {
+		namespace = ""
+	} else if len(validation.IsDNS1123Label(namespace)) > 0 {
+		return nil, "", fmt.Errorf("the namespace %q is not a valid name; it has up to 63 lower-case letters, digits and '-'", namespace)
+	}
+	cluster, err = inquiry.Connect(config)
+	return cluster, namespace, err
+}
+
+// completeName offers the objects of the namespace.
+func (f *scopeFlags) completeName(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	if cluster, namespace, err := f.connect(); err == nil && len(args) == 0 {
+		prefix := typed[:strings.Index(typed, "/")+1]
+		if q, err := questionAbout([]string{prefix + "any"}); err == nil {
+			for _, name := range cluster.Names(cmd.Context(), namespace, q.Kinds) {
+				names = append(names, prefix+name)
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// questionAbout reads nothing, NAME, KIND/NAME or KIND NAME.
+func questionAbout(args []string) (inquiry.Question, error) {
+	q := inquiry.Question{Kinds: inquiry.Kinds}
+	if len(args) == 0 {
+		return q, nil
+	}
+	q.Name = strings.Join(args, "/")
+	if word, name, ok := strings.Cut(q.Name, "/"); ok {
+		word, _, _ = strings.Cut(strings.ToLower(word), ".")
+		i := slices.IndexFunc(q.Kinds, func(k inquiry.Kind) bool { return slices.Contains(k.Words, word) })
+		if i < 0 {
+			return q, fmt.Errorf("%q is neither scaledobject (so) nor scaledjob (sj); for a namespace, use -n", word)
+		}
+		q.Kinds, q.Name = q.Kinds[i:i+1], name
+	}
+	if len(validation.IsDNS1123Subdomain(q.Name)) > 0 {
+		return q, fmt.Errorf("%q is not a valid name; it has lower-case letters, digits, '-' and '.'", q.Name)
+	}
+	return q, nil
+}
+
+func addExitCodeTo(cmd *cobra.Command, flag *bool) {
+	cmd.Flags().BoolVar(flag, "exit-code", false, fmt.Sprintf("exit with %d if an object is failing, invalid or in fallback, or has no live state", exitTroubled))
+}
+
+// troubleIn is the error of --exit-code, if there is one.
+func troubleIn(items []api.Explanation) error {
+	for _, e := range items {
+		switch {
+		case e.State.Troubled():
+			return exitError{fmt.Errorf("%s/%s is in the state %s", e.Namespace, e.Name, e.State), exitTroubled}
+		case e.Stored:
+			return exitError{errors.New("stored status cannot show that all is well"), exitTroubled}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,24 @@
+package operator
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/telemetry"
+)
+
+func setUpTelemetry(_ context.Context, c *components) error {
+	return metrics.Registry.Register(telemetry.Collector{
+		ScaledObjects: c.scaledObjects, ScaledJobs: c.scaledJobs, Sampler: c.sampler, Cache: c.manager.GetCache(), Leading: c.leading,
+	})
+}
+
+func (c *components) leading() bool {
+	select {
+	case <-c.manager.Elected():
+		return true
+	default:
+		return false
+	}
+}

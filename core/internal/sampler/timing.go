@@ -1,0 +1,46 @@
+package sampler
+
+import "time"
+
+// Timing is how the last read of a trigger went. It is zero until there has been one.
+type Timing struct {
+	// Took is how long the read ran, and Late how long after its time the last poll began.
+	Took, Late time.Duration
+}
+
+// Timings returns one for each trigger, in the plan's order.
+func (sub *Subscription) Timings() []Timing {
+	sub.sampler.mu.Lock()
+	defer sub.sampler.mu.Unlock()
+	timings := make([]Timing, len(sub.slots))
+	for i, slot := range sub.slots {
+		if src := slot.source; src != nil {
+			timings[i] = Timing{Took: src.ended.Sub(src.began), Late: src.late}
+		}
+	}
+	return timings
+}
+
+// Census counts the sources, each of which serves all the triggers that share its read.
+type Census struct {
+	Healthy, Failing int
+	// Reading counts those with a read under way.
+	Reading int
+}
+
+// Census counts the sources as they are now.
+func (s *Sampler) Census() (c Census) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, src := range s.sources {
+		if src.err != nil {
+			c.Failing++
+		} else {
+			c.Healthy++
+		}
+		if src.inFlight != nil {
+			c.Reading++
+		}
+	}
+	return c
+}
