@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -14,6 +13,7 @@ import (
 	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 	"github.com/bellows-autoscaler/bellows/core/internal/validate"
 )
 
@@ -33,13 +33,15 @@ type Options struct {
 	Live         client.Reader
 	Plugins      Plugins
 	DefaultClass keda.AutoscalerClass
-	Metrics      prometheus.Registerer
+	// Scope is what is judged. All else is admitted, since it is another install's.
+	Scope   scope.Scope
+	Metrics prometheus.Registerer
 }
 
 // Handler serves the webhooks. It writes nothing to the cluster and logs no object.
 func Handler(o Options) http.Handler {
-	mux, scheme := http.NewServeMux(), o.Cached.Scheme()
-	serve(mux, scheme, scaledObjects, review[*keda.ScaledObject]{
+	mux := http.NewServeMux()
+	serve(mux, o, scaledObjects, review[*keda.ScaledObject]{
 		spec:  func(so *keda.ScaledObject) any { return so.Spec },
 		judge: o.judgeScaledObject,
 		advise: func(ctx context.Context, so *keda.ScaledObject) []string {
@@ -48,7 +50,7 @@ func Handler(o Options) http.Handler {
 		},
 		count: newCounters(o.Metrics).count,
 	})
-	serve(mux, scheme, scaledJobs, review[*keda.ScaledJob]{
+	serve(mux, o, scaledJobs, review[*keda.ScaledJob]{
 		spec: func(sj *keda.ScaledJob) any { return sj.Spec },
 		judge: func(_ context.Context, sj, _ *keda.ScaledJob) verdict {
 			return verdict{problems: validate.ScaledJob(sj)}
@@ -57,25 +59,26 @@ func Handler(o Options) http.Handler {
 			return o.checkParameters(ctx, keda.KindScaledJob, sj, sj.Spec.Triggers, false)
 		},
 	})
-	serve(mux, scheme, triggerAuthentications, bySpec(
+	serve(mux, o, triggerAuthentications, bySpec(
 		func(a *keda.TriggerAuthentication) *keda.TriggerAuthenticationSpec { return &a.Spec },
 		func(spec *keda.TriggerAuthenticationSpec) validate.Problems {
 			return validate.Authentication(spec, false)
 		}))
-	serve(mux, scheme, clusterTriggerAuthentications, bySpec(
+	serve(mux, o, clusterTriggerAuthentications, bySpec(
 		func(a *keda.ClusterTriggerAuthentication) *keda.TriggerAuthenticationSpec { return &a.Spec },
 		func(spec *keda.TriggerAuthenticationSpec) validate.Problems {
 			return validate.Authentication(spec, true)
 		}))
-	serve(mux, scheme, cloudEventSources, bySpec(
+	serve(mux, o, cloudEventSources, bySpec(
 		func(s *eventing.CloudEventSource) *eventing.CloudEventSourceSpec { return &s.Spec }, validate.CloudEventSource))
-	serve(mux, scheme, clusterCloudEventSources, bySpec(
+	serve(mux, o, clusterCloudEventSources, bySpec(
 		func(s *eventing.ClusterCloudEventSource) *eventing.CloudEventSourceSpec { return &s.Spec }, validate.CloudEventSource))
 	return mux
 }
 
-func serve[T client.Object](mux *http.ServeMux, scheme *runtime.Scheme, resource schema.GroupVersionResource, r review[T]) {
-	webhook := admission.WithValidator[T](scheme, r)
+func serve[T client.Object](mux *http.ServeMux, o Options, resource schema.GroupVersionResource, r review[T]) {
+	r.scope = o.Scope
+	webhook := admission.WithValidator[T](o.Cached.Scheme(), r)
 	// A panic that is recovered refuses the object. One that drops the request fails open.
 	webhook.RecoverPanic = new(false)
 	mux.Handle("POST "+path(resource), webhook)

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 	"github.com/bellows-autoscaler/bellows/core/internal/validate"
 )
 
@@ -24,7 +25,8 @@ type verdict struct {
 
 // review decides when the rules of one kind apply.
 type review[T client.Object] struct {
-	spec func(obj T) any
+	scope scope.Scope
+	spec  func(obj T) any
 	// judge applies the rules to obj, which replaces stored, or is new if that is nil.
 	judge func(ctx context.Context, obj, stored T) verdict
 	// advise, if set, adds warnings about a spec that is new or has changed.
@@ -34,11 +36,17 @@ type review[T client.Object] struct {
 }
 
 func (r review[T]) ValidateCreate(ctx context.Context, obj T) (admission.Warnings, error) {
+	if !r.scope.Covers(obj) {
+		return nil, nil
+	}
 	var none T
 	return r.answer(obj, "create", r.judgeSpec(ctx, obj, none))
 }
 
 func (r review[T]) ValidateUpdate(ctx context.Context, stored, obj T) (admission.Warnings, error) {
+	if !r.scope.Covers(obj) {
+		return nil, nil
+	}
 	if !equality.Semantic.DeepEqual(r.spec(stored), r.spec(obj)) {
 		return r.answer(obj, "update", r.judgeSpec(ctx, obj, stored))
 	}

@@ -20,11 +20,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 )
 
-// Setup adds a controller for each kind. They run on the leader only.
-func Setup(ctx context.Context, mgr manager.Manager, reporter *report.Reporter) error {
+// Setup adds a controller for each kind. They work on the leader only.
+func Setup(ctx context.Context, mgr manager.Manager, reporter *report.Reporter, role *leadership.Role, statuses *scope.Statuses) error {
 	for _, referrer := range []client.Object{&keda.ScaledObject{}, &keda.ScaledJob{}} {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, referrer, referenceIndex, indexReferences); err != nil {
 			return fmt.Errorf("index the users of authentication objects: %w", err)
@@ -32,13 +34,17 @@ func Setup(ctx context.Context, mgr manager.Manager, reporter *report.Reporter) 
 	}
 	for _, k := range []kind{namespacedKind, clusterKind} {
 		r := newReconciler(k, mgr.GetClient(), reporter.Report)
+		r.statuses = statuses
+		role.During(r.forgetAfter)
 		auth, _ := k.empty()
+		created := func(e event.CreateEvent) bool { return role.Leading() && r.noteCreation(e) }
 		err := builder.ControllerManagedBy(mgr).
 			Named(strings.ToLower(k.name)).
-			For(auth, builder.WithPredicates(predicate.Funcs{CreateFunc: r.noteCreation})).
+			For(auth, builder.WithPredicates(predicate.Funcs{CreateFunc: created})).
 			Watches(&keda.ScaledObject{}, k.onReferrer()).
 			Watches(&keda.ScaledJob{}, k.onReferrer()).
-			Complete(r)
+			WatchesRawSource(role.Requeue(mgr.GetClient(), k.list)).
+			Complete(role.Only(r))
 		if err != nil {
 			return fmt.Errorf("set up the %s controller: %w", k.name, err)
 		}
@@ -47,9 +53,10 @@ func Setup(ctx context.Context, mgr manager.Manager, reporter *report.Reporter) 
 }
 
 type reconciler struct {
-	kind   kind
-	client client.Client
-	report func(client.Object, report.Happening)
+	kind     kind
+	client   client.Client
+	report   func(client.Object, report.Happening)
+	statuses *scope.Statuses
 
 	mu      sync.Mutex
 	history map[client.ObjectKey]announced
@@ -102,7 +109,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 	}
 	patch := patchFrom(auth)
 	*status = want
-	return r.client.Status().Patch(ctx, auth, patch)
+	return r.statuses.Write(auth, want, func() error { return r.client.Status().Patch(ctx, auth, patch) })
 }
 
 // editFinalizer reports whether this call changed the object, which only one can.
@@ -154,4 +161,13 @@ func (r *reconciler) forget(key client.ObjectKey) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.history, key)
+	r.statuses.Forget(key)
+}
+
+// forgetAfter drops the history once a term ends, since another leader announces what follows.
+func (r *reconciler) forgetAfter(term context.Context) {
+	<-term.Done()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.history)
 }

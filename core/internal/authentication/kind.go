@@ -12,6 +12,7 @@ import (
 type kind struct {
 	name    string
 	cluster bool
+	list    client.ObjectList
 	// empty returns a new object, and its status.
 	empty                     func() (client.Object, *keda.TriggerAuthenticationStatus)
 	created, updated, removed eventing.CloudEventType
@@ -20,6 +21,7 @@ type kind struct {
 var (
 	namespacedKind = kind{
 		name: keda.KindTriggerAuthentication,
+		list: &keda.TriggerAuthenticationList{},
 		empty: func() (client.Object, *keda.TriggerAuthenticationStatus) {
 			auth := &keda.TriggerAuthentication{}
 			return auth, &auth.Status
@@ -30,6 +32,7 @@ var (
 	}
 	clusterKind = kind{
 		name:    keda.KindClusterTriggerAuthentication,
+		list:    &keda.ClusterTriggerAuthenticationList{},
 		cluster: true,
 		empty: func() (client.Object, *keda.TriggerAuthenticationStatus) {
 			auth := &keda.ClusterTriggerAuthentication{}

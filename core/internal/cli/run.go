@@ -16,6 +16,7 @@ import (
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/logging"
 	"github.com/bellows-autoscaler/bellows/core/internal/operator"
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 )
 
 const (
@@ -29,6 +30,8 @@ type runFlags struct {
 	cluster             clusterFlags
 	plugins             pluginFlags
 	pluginMemoryLimit   string
+	watchNamespaces     []string
+	watchSelector       string
 	logLevel, logFormat string
 }
 
@@ -59,7 +62,10 @@ func newRunCommand() *cobra.Command {
 		Long: `Run the autoscaler, in a pod or, with --local, beside a control plane on this host.
 
 --local installs the CRDs, makes its own certificates, listens on loopback and
-registers the webhooks and the external metrics API, until it exits.`,
+registers the webhooks and the external metrics API, until it exits.
+
+--shadow runs beside a live KEDA. It writes nothing to the cluster, and logs each
+object whose count differs from the one that Bellows would set.`,
 		Example: "  bellows run --local --kubeconfig ./kubeconfig --plugin-dir ./bin --namespace bellows",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -77,6 +83,10 @@ registers the webhooks and the external metrics API, until it exits.`,
 	f.plugins.addTo(cmd)
 	flags, o := cmd.Flags(), &f.options
 	flags.BoolVar(&o.Local, "local", false, "run beside a control plane on this host")
+	flags.BoolVar(&o.Shadow, "shadow", false, "write nothing, and log each count that differs from the live one")
+	flags.StringSliceVar(&f.watchNamespaces, "watch-namespaces", nil, "namespaces to look after (default: all)")
+	flags.StringVar(&f.watchSelector, "watch-selector", "", "label selector of the ScaledObjects and ScaledJobs to look after (default: all)")
+	flags.StringVar(&o.LeaseName, "leader-election-id", "bellows", "name of the Lease by which the replicas elect their leader; not used under --local")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "namespace of Bellows' own objects and of cluster-wide credentials (default: the pod's; under --local, "+localNamespace+")")
 	flags.StringVar((*string)(&o.DefaultClass), "default-autoscaler-class", string(keda.ClassHPA), "class of a ScaledObject that names none: hpa, direct, external or none")
 	flags.StringVar(&o.ClusterName, "cluster-name", "kubernetes-default", "name of this cluster in CloudEvents")
@@ -101,6 +111,12 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	}
 	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
 		return fmt.Errorf("--namespace %q is not a valid name; use up to 63 lower-case letters, digits and '-'", o.Namespace)
+	}
+	if len(validation.IsDNS1123Label(o.LeaseName)) > 0 {
+		return fmt.Errorf("--leader-election-id %q is not a valid name; use up to 63 lower-case letters, digits and '-'", o.LeaseName)
+	}
+	if o.Scope, err = scope.Parse(f.watchNamespaces, f.watchSelector); err != nil {
+		return err
 	}
 	for _, a := range f.addresses() {
 		switch {

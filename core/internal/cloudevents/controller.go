@@ -38,6 +38,7 @@ type reconciler struct {
 
 // state is what the reconciles of one source pass on to each other.
 type state struct {
+	term       context.Context
 	subscriber *subscriber
 	follower   *tracker.Follower
 	// sender is nil while the source is misconfigured, and else was built from settings.
@@ -55,7 +56,19 @@ type settings struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	after, err := r.reconcile(ctx, request.NamespacedName)
+	standing, leave := r.options.Role.Enter()
+	defer leave()
+	r.mu.Lock()
+	st := r.states[request.NamespacedName]
+	r.mu.Unlock()
+	// The hub replaces its subscribers once it has drained them at the end of a term.
+	if st != nil && st.term != standing.Term && st.subscriber != r.hub.subscriber(request.NamespacedName) {
+		r.drop(st)
+	}
+	if !standing.Acts {
+		return reconcile.Result{}, nil
+	}
+	after, err := r.reconcile(ctx, standing.Term, request.NamespacedName)
 	// Either means that the cache is behind, and it calls again when it catches up.
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		err = nil
@@ -66,7 +79,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: after}, nil
 }
 
-func (r *reconciler) reconcile(ctx context.Context, name types.NamespacedName) (time.Duration, error) {
+func (r *reconciler) reconcile(ctx, term context.Context, name types.NamespacedName) (time.Duration, error) {
 	src := emptySource(name)
 	if err := r.client.Get(ctx, name, src.Object); client.IgnoreNotFound(err) != nil {
 		return 0, err
@@ -81,7 +94,7 @@ func (r *reconciler) reconcile(ctx context.Context, name types.NamespacedName) (
 		st = nil
 	}
 	if st == nil {
-		if st = r.begin(src); st == nil {
+		if st = r.begin(term, src); st == nil {
 			return 0, nil
 		}
 	}
@@ -101,13 +114,13 @@ func (r *reconciler) reconcile(ctx context.Context, name types.NamespacedName) (
 }
 
 // begin returns nil if the hub does not have this source. It asks for a reconcile when it does.
-func (r *reconciler) begin(src source) *state {
+func (r *reconciler) begin(term context.Context, src source) *state {
 	name := src.id().NamespacedName
 	s := r.hub.subscriber(name)
 	if s == nil || s.id != src.id() {
 		return nil
 	}
-	st := &state{subscriber: s, follower: r.options.Tracker.Follow(func() { r.hub.queue.Add(name) }), before: *src.status.DeepCopy()}
+	st := &state{term: term, subscriber: s, follower: r.options.Tracker.Follow(func() { r.hub.queue.Add(name) }), before: *src.status.DeepCopy()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.states[name] = st
@@ -136,12 +149,18 @@ func (r *reconciler) forget(ctx context.Context, st *state) error {
 	if err := r.hub.store.Remove(ctx, id.UID); err != nil {
 		return err
 	}
+	r.drop(st)
+	return nil
+}
+
+func (r *reconciler) drop(st *state) {
+	name := st.subscriber.id.NamespacedName
+	r.options.Statuses.Forget(name)
 	st.follower.Close()
 	st.use(nil)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.states, id.NamespacedName)
-	return nil
+	delete(r.states, name)
 }
 
 func (r *reconciler) editFinalizer(ctx context.Context, src source, edit func(client.Object, string) bool) error {
@@ -198,10 +217,14 @@ func (r *reconciler) writeStatus(ctx context.Context, src source, st *state, blo
 	if wait := statusEvery - time.Since(st.lastWrite); wait > 0 {
 		return wait, nil
 	}
+	return 0, r.options.Statuses.Write(src.Object, *want.DeepCopy(), func() error { return r.storeStatus(ctx, src, st, want) })
+}
+
+func (r *reconciler) storeStatus(ctx context.Context, src source, st *state, want eventing.CloudEventSourceStatus) error {
 	was, active := src.status.Conditions.Get(keda.ConditionActive), want.Conditions.Get(keda.ConditionActive)
 	*src.status = want
 	if err := r.client.Status().Update(ctx, src.Object); err != nil {
-		return 0, err
+		return err
 	}
 	st.lastWrite = time.Now()
 	if active.Status != was.Status {
@@ -211,5 +234,5 @@ func (r *reconciler) writeStatus(ctx context.Context, src source, st *state, blo
 		}
 		slog.Log(ctx, level, active.Message, "reason", active.Reason, "namespace", src.GetNamespace(), "name", src.GetName())
 	}
-	return 0, nil
+	return nil
 }

@@ -121,10 +121,7 @@ func (h *Hub) subscribe(src source) {
 	defer h.mu.Unlock()
 	s := h.subscribers[id.Namespace][id.Name]
 	if s == nil {
-		s = &subscriber{id: id, outbox: outbox.New(outbox.Options{
-			Save:    func(ctx context.Context, segment store.Segment) error { return h.store.Save(ctx, id, segment) },
-			Changed: func() { h.queue.Add(id.NamespacedName) },
-		})}
+		s = h.newSubscriber(id)
 		if h.subscribers[id.Namespace] == nil {
 			h.subscribers[id.Namespace] = map[string]*subscriber{}
 		}
@@ -135,6 +132,13 @@ func (h *Hub) subscribe(src source) {
 	}
 	s.filter, s.sinkKind = src.spec.EventSubscription, sink.KindOf(src.spec.Destination)
 	h.queue.Add(id.NamespacedName)
+}
+
+func (h *Hub) newSubscriber(id store.Source) *subscriber {
+	return &subscriber{id: id, outbox: outbox.New(outbox.Options{
+		Save:    func(ctx context.Context, segment store.Segment) error { return h.store.Save(ctx, id, segment) },
+		Changed: func() { h.queue.Add(id.NamespacedName) },
+	})}
 }
 
 // unsubscribe returns when the source's outbox has ceased to send and to store.

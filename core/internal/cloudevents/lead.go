@@ -54,6 +54,20 @@ func (h *Hub) lead(ctx context.Context, live client.Reader) {
 	})
 	h.mu.Unlock()
 	stopping.Wait()
+	h.startAfresh()
+}
+
+// startAfresh empties every outbox. What they held is the next leader's to send, from the store.
+func (h *Hub) startAfresh() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.stored, h.loadErr = nil, nil
+	h.each(func(old *subscriber) {
+		s := h.newSubscriber(old.id)
+		s.filter, s.sinkKind = old.filter, old.sinkKind
+		h.subscribers[s.id.Namespace][s.id.Name] = s
+		h.queue.Add(s.id.NamespacedName)
+	})
 }
 
 func (h *Hub) load(ctx context.Context) (done bool, _ error) {

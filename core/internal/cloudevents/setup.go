@@ -19,7 +19,9 @@ import (
 
 	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/cloudevents/store"
+	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 )
 
@@ -35,12 +37,14 @@ type Options struct {
 	Resolver    *resolve.Resolver
 	Tracker     *tracker.Tracker
 	Metrics     prometheus.Registerer
+	Role        *leadership.Role
+	Statuses    *scope.Statuses
 }
 
 // Setup adds the controller of both kinds to mgr. Only the leader sends or stores.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Hub, error) {
 	h := newHub(store.Store{ConfigMaps: options.Client.CoreV1().ConfigMaps(options.Namespace)})
-	life := &lifetime{hub: h, mgr: mgr}
+	var listed []toolscache.InformerSynced
 	for _, kind := range []client.Object{&eventing.CloudEventSource{}, &eventing.ClusterCloudEventSource{}} {
 		informer, err := mgr.GetCache().GetInformer(ctx, kind, cache.BlockUntilSynced(false))
 		if err != nil {
@@ -50,11 +54,12 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Hub, err
 		if err != nil {
 			return nil, fmt.Errorf("watching event sources: %w", err)
 		}
-		life.listed = append(life.listed, registration.HasSynced)
+		listed = append(listed, registration.HasSynced)
 	}
 	err := builder.ControllerManagedBy(mgr).
 		Named("cloudeventsource").
 		WatchesRawSource(ctrlsource.Func(h.startQueue)).
+		WatchesRawSource(options.Role.Requeue(mgr.GetClient(), &eventing.CloudEventSourceList{}, &eventing.ClusterCloudEventSourceList{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(&reconciler{hub: h, client: mgr.GetClient(), options: options, states: map[types.NamespacedName]*state{}})
 	if err != nil {
@@ -63,7 +68,15 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Hub, err
 	if err := options.Metrics.Register(collector{h}); err != nil {
 		return nil, err
 	}
-	return h, mgr.Add(life)
+	// A duty ends after the controllers' last pass and before the Lease is given
+	// up, so their last events are stored before the next leader reads the store.
+	options.Role.During(func(term context.Context) {
+		if toolscache.WaitForCacheSync(term.Done(), listed...) {
+			h.sourcesListed()
+			h.lead(term, mgr.GetAPIReader())
+		}
+	})
+	return h, nil
 }
 
 func (h *Hub) handler() toolscache.ResourceEventHandler {
@@ -94,29 +107,4 @@ func (h *Hub) startQueue(ctx context.Context, queue workqueue.TypedRateLimitingI
 	defer h.mu.Unlock()
 	h.each(func(s *subscriber) { h.queue.Add(s.id.NamespacedName) })
 	return err
-}
-
-// lifetime runs a Hub.
-type lifetime struct {
-	hub    *Hub
-	mgr    manager.Manager
-	listed []toolscache.InformerSynced
-}
-
-// GetCache makes the manager treat this like a cache, which it stops after the
-// controllers and before it gives up the lease. So the last events that they
-// report are stored before the next leader reads the store.
-func (l *lifetime) GetCache() cache.Cache { return l.mgr.GetCache() }
-
-func (l *lifetime) Start(ctx context.Context) error {
-	if !toolscache.WaitForCacheSync(ctx.Done(), l.listed...) {
-		return nil
-	}
-	l.hub.sourcesListed()
-	select {
-	case <-ctx.Done():
-	case <-l.mgr.Elected():
-		l.hub.lead(ctx, l.mgr.GetAPIReader())
-	}
-	return nil
 }

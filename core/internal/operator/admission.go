@@ -15,6 +15,7 @@ func setUpAdmission(_ context.Context, c *components) (err error) {
 		Live:         c.manager.GetAPIReader(),
 		Plugins:      c.scalers,
 		DefaultClass: c.DefaultClass,
+		Scope:        c.Scope,
 		Metrics:      metrics.Registry,
 	}))
 	return err

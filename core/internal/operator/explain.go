@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/aggregated"
 	"github.com/bellows-autoscaler/bellows/core/internal/explainapi"
@@ -17,12 +16,12 @@ import (
 
 // withExplainAPI returns a handler that serves the explain API, and leaves all other paths to next.
 func (c *components) withExplainAPI(cluster kubernetes.Interface, callers aggregated.Gate, next http.Handler) (http.Handler, error) {
-	leader, err := explainapi.NewLeader(c.Config, cluster.CoreV1().ConfigMaps(c.Namespace), leaseName+"-leader", c.certificate)
+	leader, err := explainapi.NewLeader(c.Config, cluster.CoreV1().ConfigMaps(c.Namespace), c.LeaseName+"-leader", c.certificate)
 	if err != nil {
 		return nil, err
 	}
 	explanations := explainapi.Handler(explainapi.Options{
-		Gate: callers, ScaledObjects: c.scaledObjects, ScaledJobs: c.scaledJobs, Leading: c.leading, Forward: leader.Forward,
+		Gate: callers, ScaledObjects: c.scaledObjects, ScaledJobs: c.scaledJobs, Leading: c.role.Leading, Forward: leader.Forward,
 	})
 	mux := http.NewServeMux()
 	mux.Handle("/", next)
@@ -31,14 +30,14 @@ func (c *components) withExplainAPI(cluster kubernetes.Interface, callers aggreg
 	if c.Local {
 		return mux, nil
 	}
-	return mux, c.manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
+	c.role.During(func(ctx context.Context) {
 		if host := c.ownHost(); host != "" {
 			leader.Announce(ctx, net.JoinHostPort(host, strconv.Itoa(c.ports.API)))
 		} else {
 			slog.Warn("the other replicas cannot answer `bellows explain`; set POD_IP to this pod's status.podIP")
 		}
-		return nil
-	}))
+	})
+	return mux, nil
 }
 
 // ownHost is where the other replicas reach this one, or empty.

@@ -22,10 +22,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/validate"
 )
 
-const (
-	leaseName       = "bellows"
-	shutdownTimeout = 15 * time.Second
-)
+const shutdownTimeout = 15 * time.Second
 
 func setUpManager(ctx context.Context, c *components) (err error) {
 	scheme := runtime.NewScheme()
@@ -36,13 +33,10 @@ func setUpManager(ctx context.Context, c *components) (err error) {
 	c.manager, err = manager.New(c.Config, manager.Options{
 		Scheme: scheme,
 		// Managed fields are often most of an object.
-		Cache: cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:    cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		NewCache: c.Scope.NewCache,
 
-		LeaderElection:                !c.Local,
-		LeaderElectionID:              leaseName,
-		LeaderElectionNamespace:       c.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-		GracefulShutdownTimeout:       new(shutdownTimeout),
+		GracefulShutdownTimeout: new(shutdownTimeout),
 
 		Metrics:                metricsserver.Options{BindAddress: cmp.Or(c.MetricsAddress, "0")},
 		HealthProbeBindAddress: c.HealthAddress,

@@ -12,12 +12,14 @@ import (
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/explain"
+	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 	"github.com/bellows-autoscaler/bellows/core/internal/local"
 	"github.com/bellows-autoscaler/bellows/core/internal/metricsapi"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
 	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 	"github.com/bellows-autoscaler/bellows/core/internal/version"
 )
@@ -29,6 +31,11 @@ type Options struct {
 	Kubeconfig string
 	// Local runs beside a control plane on this host, and not in a pod.
 	Local bool
+	// Shadow decides and reports, and writes nothing.
+	Shadow bool
+	Scope  scope.Scope
+	// LeaseName is what the replicas of one install elect their leader by.
+	LeaseName string
 	// Namespace holds Bellows' own objects and cluster-wide credentials.
 	Namespace    string
 	PluginDir    string
@@ -52,7 +59,10 @@ type Options struct {
 // before it have filled in.
 type components struct {
 	Options
-	manager manager.Manager
+	// unfenced may write on any replica, while Config may only on the leader. It is nil under Shadow.
+	unfenced *rest.Config
+	role     *leadership.Role
+	manager  manager.Manager
 	// local is nil in a pod.
 	local *local.Session
 	// checks must all pass for this replica to be ready. None may depend on
@@ -75,6 +85,7 @@ type components struct {
 
 var setUps = []func(context.Context, *components) error{
 	setUpLocal,
+	setUpRole,
 	setUpManager,
 	setUpCertificate,
 	setUpTracker,
@@ -82,21 +93,25 @@ var setUps = []func(context.Context, *components) error{
 	setUpReporter,
 	setUpAuthentications,
 	setUpScalers,
+	setUpScalerPlugins,
 	setUpSampler,
 	setUpScaledObjects,
 	setUpScaledJobs,
 	setUpTelemetry,
 	setUpMetricsAPI,
 	setUpAdmission,
+	setUpElection,
 	setUpRegistration,
 }
 
 // Run runs the autoscaler until ctx ends or a part of it fails.
 func Run(ctx context.Context, options Options) error {
-	c := &components{Options: options}
-	c.Config = tuned(options.Config)
+	c, steps := &components{Options: options, unfenced: tuned(options.Config)}, setUps
+	if c.Shadow {
+		steps = shadowSetUps
+	}
 	slog.Info("starting", "version", version.Version, "server", c.Config.Host, "namespace", c.Namespace, "plugins", c.PluginDir)
-	for _, setUp := range setUps {
+	for _, setUp := range steps {
 		if err := setUp(ctx, c); ctx.Err() != nil {
 			return nil
 		} else if err != nil {

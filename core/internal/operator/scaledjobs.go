@@ -7,6 +7,9 @@ import (
 )
 
 func setUpScaledJobs(ctx context.Context, c *components) (err error) {
-	c.scaledJobs, err = scaledjob.SetUp(ctx, c.manager, scaledjob.Options{Sampler: c.sampler, Resolver: c.resolver, Tracker: c.tracker, Reporter: c.reporter})
+	c.scaledJobs, err = scaledjob.SetUp(ctx, c.manager, scaledjob.Options{
+		Sampler: c.sampler, Resolver: c.resolver, Tracker: c.tracker, Reporter: c.reporter,
+		Role: c.role, Scope: c.Scope, Shadow: c.Shadow,
+	})
 	return err
 }

@@ -18,8 +18,11 @@ func setUpScalers(_ context.Context, c *components) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := scalerplugin.SetUp(c.manager, c.scalers, c.tracker, c.Namespace); err != nil {
-		return err
-	}
 	return c.manager.Add(c.scalers)
+}
+
+func setUpScalerPlugins(_ context.Context, c *components) error {
+	return scalerplugin.SetUp(c.manager, scalerplugin.Options{
+		Registry: c.scalers, Tracker: c.tracker, Namespace: c.Namespace, Role: c.role, Statuses: c.Scope.NewStatuses(),
+	})
 }

@@ -10,15 +10,6 @@ import (
 
 func setUpTelemetry(_ context.Context, c *components) error {
 	return metrics.Registry.Register(telemetry.Collector{
-		ScaledObjects: c.scaledObjects, ScaledJobs: c.scaledJobs, Sampler: c.sampler, Cache: c.manager.GetCache(), Leading: c.leading,
+		ScaledObjects: c.scaledObjects, ScaledJobs: c.scaledJobs, Sampler: c.sampler, Cache: c.manager.GetCache(), Leading: c.role.Leading,
 	})
-}
-
-func (c *components) leading() bool {
-	select {
-	case <-c.manager.Elected():
-		return true
-	default:
-		return false
-	}
 }

@@ -17,7 +17,7 @@ func setUpTracker(_ context.Context, c *components) error {
 	if err != nil {
 		return err
 	}
-	c.tracker = tracker.New(client, nil)
+	c.tracker = tracker.New(client, c.Scope.Namespaces)
 	return nil
 }
 
@@ -31,7 +31,7 @@ func setUpCredentials(_ context.Context, c *components) error {
 }
 
 func setUpAuthentications(ctx context.Context, c *components) error {
-	return authentication.Setup(ctx, c.manager, c.reporter)
+	return authentication.Setup(ctx, c.manager, c.reporter, c.role, c.Scope.NewStatuses())
 }
 
 func setUpSampler(_ context.Context, c *components) error {

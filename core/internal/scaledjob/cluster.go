@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 )
 
 // byScaledJob indexes Jobs and Pods by their name label.
@@ -30,12 +31,12 @@ type cluster struct {
 	writer   client.Writer
 }
 
-func newCluster(ctx context.Context, mgr manager.Manager) (*cluster, error) {
+func newCluster(ctx context.Context, mgr manager.Manager, watched scope.Scope) (*cluster, error) {
 	hasName, err := labels.Parse(keda.LabelScaledJobName)
 	if err != nil {
 		return nil, err
 	}
-	labelled, err := cache.New(mgr.GetConfig(), cache.Options{
+	labelled, err := scope.Scope{Namespaces: watched.Namespaces}.NewCache(mgr.GetConfig(), cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
 		DefaultLabelSelector: hasName, DefaultTransform: strip, DefaultUnsafeDisableDeepCopy: new(true),
 	})
@@ -46,7 +47,6 @@ func newCluster(ctx context.Context, mgr manager.Manager) (*cluster, error) {
 	return &cluster{labelled: labelled, live: mgr.GetAPIReader(), writer: mgr.GetClient()}, errors.Join(
 		labelled.IndexField(ctx, &batchv1.Job{}, byScaledJob, name),
 		labelled.IndexField(ctx, &corev1.Pod{}, byScaledJob, name),
-		// As a plain function it runs on the leader alone.
 		mgr.Add(manager.RunnableFunc(labelled.Start)),
 	)
 }

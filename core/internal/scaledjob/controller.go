@@ -1,6 +1,6 @@
 // Package scaledjob reconciles ScaledJobs.
 //
-// It runs on the leader alone. Each pass observes stored state, decides, starts
+// It works on the leader alone. Each pass observes stored state, decides, starts
 // its writes and reports, and waits neither on a source nor on a batch of Jobs.
 package scaledjob
 
@@ -27,10 +27,13 @@ import (
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/explain"
+	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 	"github.com/bellows-autoscaler/bellows/core/internal/owner"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
 	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
+	"github.com/bellows-autoscaler/bellows/core/internal/shadow"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 	"github.com/bellows-autoscaler/bellows/core/internal/wake"
 )
@@ -51,14 +54,17 @@ type Options struct {
 	Resolver *resolve.Resolver
 	Tracker  *tracker.Tracker
 	Reporter *report.Reporter
+	Role     *leadership.Role
+	Scope    scope.Scope
+	// Shadow polls and decides though it never leads, and logs each count that differs.
+	Shadow bool
 }
 
 type reconciler struct {
 	Options
-	client   client.Client
-	jobs     jobAPI
-	lifetime context.Context
-	queue    wake.Queue
+	client client.Client
+	jobs   jobAPI
+	queue  wake.Queue
 
 	mu      sync.Mutex
 	objects map[types.NamespacedName]*object
@@ -71,22 +77,24 @@ type object struct {
 	writer   owner.Writer[*keda.ScaledJob]
 	narrator owner.Narrator
 	fleet    fleet
+	witness  shadow.Witness
 	// standing and the fleet's journal are also read by other goroutines.
 	standing atomic.Pointer[standing]
 }
 
-// SetUp adds the controller to the manager. Writes to Jobs end with ctx.
+// SetUp adds the controller to the manager.
 func SetUp(ctx context.Context, mgr manager.Manager, options Options) (explain.Source, error) {
-	jobs, err := newCluster(ctx, mgr)
+	jobs, err := newCluster(ctx, mgr, options.Scope)
 	if err != nil {
 		return nil, fmt.Errorf("watching the Jobs and Pods of ScaledJobs: %w", err)
 	}
-	r := &reconciler{Options: options, client: mgr.GetClient(), jobs: jobs, lifetime: ctx, objects: map[types.NamespacedName]*object{}}
+	r := &reconciler{Options: options, client: mgr.GetClient(), jobs: jobs, objects: map[types.NamespacedName]*object{}}
 	return r, builder.ControllerManagedBy(mgr).
 		For(&keda.ScaledJob{}).
 		WatchesRawSource(source.Kind[client.Object](jobs.labelled, &batchv1.Job{}, byLabel)).
 		WatchesRawSource(source.Kind[client.Object](jobs.labelled, &corev1.Pod{}, byLabel)).
 		WatchesRawSource(&r.queue).
+		WatchesRawSource(r.Role.Requeue(r.client, &keda.ScaledJobList{})).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstPassRetry, maxPassRetry),
@@ -117,8 +125,18 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	o := r.objectFor(request.NamespacedName, cached.UID)
-	p := &pass{object: o, sj: o.writer.Latest(cached), reporter: r.Reporter}
+	role, leave := r.Role.Enter()
+	defer leave()
+	switch {
+	case r.Shadow:
+	case role.Term == nil:
+		r.forget(request.NamespacedName)
+		return reconcile.Result{}, nil
+	case !role.Acts:
+		return reconcile.Result{}, nil
+	}
+	o := r.objectFor(role.Term, request.NamespacedName, cached.UID)
+	p := &pass{object: o, sj: o.writer.Latest(cached), reporter: r.Reporter, shadow: r.Shadow}
 	err := p.run(ctx)
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err): // the cache is behind, and is about to catch up
@@ -129,23 +147,24 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: max(time.Until(p.again), time.Millisecond)}, nil
 }
 
-// objectFor returns the memory of an object. One that was re-created inherits nothing.
-func (r *reconciler) objectFor(name types.NamespacedName, uid types.UID) *object {
+// objectFor returns the memory of an object. One that was re-created inherits
+// nothing, and neither does a new term, which must first list the Jobs of others.
+func (r *reconciler) objectFor(term context.Context, name types.NamespacedName, uid types.UID) *object {
 	r.mu.Lock()
 	o := r.objects[name]
 	r.mu.Unlock()
-	if o != nil && o.uid == uid {
+	if o != nil && o.uid == uid && o.fleet.lifetime == term {
 		return o
 	}
 	r.forget(name)
-	o = r.newObject(name, uid)
+	o = r.newObject(term, name, uid)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.objects[name] = o
 	return o
 }
 
-func (r *reconciler) newObject(name types.NamespacedName, uid types.UID) *object {
+func (r *reconciler) newObject(term context.Context, name types.NamespacedName, uid types.UID) *object {
 	wake := func() { r.queue.Add(name) }
 	subscription := r.Sampler.Subscribe(func(activated bool) {
 		if activated {
@@ -160,7 +179,7 @@ func (r *reconciler) newObject(name types.NamespacedName, uid types.UID) *object
 		writer:   owner.Writer[*keda.ScaledJob]{Client: r.client},
 		narrator: owner.Narrator{Kind: owner.ScaledJob, Reporter: r.Reporter},
 		fleet: fleet{
-			api: r.jobs, lifetime: r.lifetime, report: r.Reporter.Report,
+			api: r.jobs, lifetime: term, report: r.Reporter.Report,
 			wake: wake, refresh: subscription.Refresh, ledger: newLedger(),
 		},
 	}

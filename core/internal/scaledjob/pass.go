@@ -21,6 +21,7 @@ import (
 type pass struct {
 	*object
 	reporter *report.Reporter
+	shadow   bool
 	// sj is the object as stored. It is shared with the cache: never change it.
 	sj *keda.ScaledJob
 	// status is what will be stored, if it differs. Replace its maps and slices, do not edit them.
@@ -33,6 +34,10 @@ func (p *pass) run(ctx context.Context) (err error) {
 	defer p.feed.Follower.Sweep()
 	if err := p.fleet.observe(ctx, p.sj); err != nil {
 		return err
+	}
+	if p.shadow {
+		p.compare(ctx)
+		return nil
 	}
 	if p.sj.DeletionTimestamp != nil {
 		return p.finalize(ctx)

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 )
 
 const (
@@ -50,7 +52,7 @@ func (t *task) run(ctx context.Context, n int, next func() job, send func(contex
 		for range min(size, n-first) {
 			w := &write{job: next()}
 			t.writes = append(t.writes, w)
-			wave.Go(func() { w.err = send(ctx, w) })
+			wave.Go(func() { w.err = send(context.WithoutCancel(ctx), w) })
 		}
 		wave.Wait()
 		if firstError(t.writes[first:]) != nil {
@@ -121,5 +123,5 @@ func mayHaveLanded(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return false
 	}
-	return !refused(err) && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err)
+	return !errors.Is(err, leadership.ErrNotLeading) && !refused(err) && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err)
 }

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
 	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
@@ -47,14 +48,16 @@ type Options struct {
 	Workloads    *workload.Client
 	Reporter     *report.Reporter
 	DefaultClass keda.AutoscalerClass
+	Role         *leadership.Role
+	// Shadow polls and decides though it never leads, and logs each count that differs.
+	Shadow bool
 }
 
 // Controller reconciles ScaledObjects, and is the source of the external metrics API.
 type Controller struct {
 	Options
-	client  client.Client
-	elected <-chan struct{}
-	queue   wake.Queue
+	client client.Client
+	queue  wake.Queue
 
 	mu      sync.RWMutex
 	objects map[types.NamespacedName]*object
@@ -65,49 +68,21 @@ func SetUp(ctx context.Context, mgr manager.Manager, options Options) (*Controll
 	c := &Controller{
 		Options: options,
 		client:  client.WithFieldOwner(mgr.GetClient(), workload.FieldManager),
-		elected: mgr.Elected(),
 		objects: map[types.NamespacedName]*object{},
 	}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, hpaOwnerIndex, hpaOwner); err != nil {
 		return nil, fmt.Errorf("indexing HPAs: %w", err)
 	}
-	if err := mgr.Add(manager.RunnableFunc(c.takeOver)); err != nil {
-		return nil, err
-	}
 	return c, builder.ControllerManagedBy(mgr).
 		For(&keda.ScaledObject{}).
 		Owns(&autoscalingv2.HorizontalPodAutoscaler{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: hpaChanged})).
 		WatchesRawSource(&c.queue).
+		WatchesRawSource(c.Role.Requeue(c.client, &keda.ScaledObjectList{})).
 		WithOptions(controller.Options{
-			NeedLeaderElection:      new(false),
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, maxRetry),
 		}).
 		Complete(c)
-}
-
-// takeOver runs on election, and has every object start polling and acting.
-func (c *Controller) takeOver(ctx context.Context) error {
-	select {
-	case <-c.elected:
-	case <-ctx.Done():
-		return nil
-	}
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for name := range c.objects {
-		c.queue.Add(name)
-	}
-	return nil
-}
-
-func (c *Controller) leading() bool {
-	select {
-	case <-c.elected:
-		return true
-	default:
-		return false
-	}
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -120,7 +95,10 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	o := c.objectFor(request.NamespacedName, cached.UID)
-	p := &pass{Controller: c, object: o, so: o.writer.Latest(cached), leader: c.leading(), now: time.Now()}
+	standing, leave := c.Role.Enter()
+	defer leave()
+	o.enter(standing.Term)
+	p := &pass{Controller: c, object: o, so: o.writer.Latest(cached), leader: standing.Acts, polls: standing.Term != nil || c.Shadow, now: time.Now()}
 	err := p.run(ctx)
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err): // the cache is behind, and is about to catch up

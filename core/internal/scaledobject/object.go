@@ -12,6 +12,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/decide"
 	"github.com/bellows-autoscaler/bellows/core/internal/explain"
 	"github.com/bellows-autoscaler/bellows/core/internal/owner"
+	"github.com/bellows-autoscaler/bellows/core/internal/shadow"
 	"github.com/bellows-autoscaler/bellows/core/internal/workload"
 )
 
@@ -34,6 +35,10 @@ type object struct {
 	outcome  atomic.Pointer[outcome]
 	journal  explain.Journal
 
+	witness shadow.Witness
+
+	// term is the one that the fields below it are from.
+	term context.Context
 	// activity is nil until this process has acted on the object. It is the same
 	// as status, but to the nanosecond.
 	activity *decide.Activity
@@ -75,6 +80,14 @@ func (c *Controller) newObject(name types.NamespacedName, uid types.UID) *object
 				}
 			}),
 		},
+	}
+}
+
+// enter forgets what an earlier term knew, since another leader has acted and written status since.
+func (o *object) enter(term context.Context) {
+	if term != o.term {
+		o.term, o.activity, o.requests, o.hpaWrite, o.targetMemory = term, nil, requestsCheck{}, nil, targetMemory{}
+		o.narrator = owner.Narrator{Kind: o.narrator.Kind, Reporter: o.narrator.Reporter}
 	}
 }
 

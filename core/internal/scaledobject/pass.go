@@ -27,9 +27,10 @@ type pass struct {
 	*Controller
 	*object
 	// so is the object as stored. It is shared with the cache: never change it.
-	so     *keda.ScaledObject
-	leader bool
-	now    time.Time
+	so *keda.ScaledObject
+	// leader says that this pass may write. A leader whose Lease has lapsed only polls.
+	leader, polls bool
+	now           time.Time
 
 	// status is what will be stored, if it differs. Replace its maps and slices, do not edit them.
 	status keda.ScaledObjectStatus
@@ -56,6 +57,9 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	switch {
+	case p.Shadow:
+		p.compare(ctx)
+		return nil
 	case p.so.DeletionTimestamp != nil:
 		return p.finalize(ctx)
 	case p.so.Paused():
@@ -155,7 +159,7 @@ func (p *pass) stopSampling(why error) {
 func (p *pass) observe(ctx context.Context) {
 	policy := p.settings.policy
 	// Under class hpa it is the HPA that needs values, and it asks for them.
-	needValues := p.settings.className != keda.ClassHPA || policy.Modifier != nil
+	needValues := p.settings.className != keda.ClassHPA || policy.Modifier != nil || p.Shadow
 	var renewAt time.Time
 	p.triggers, renewAt = p.feed.Update(ctx, owner.Order{
 		Owner:          owner.ScaledObject.Of(p.so),
@@ -163,12 +167,12 @@ func (p *pass) observe(ctx context.Context) {
 		EnvContainer:   p.so.Spec.ScaleTargetRef.EnvSourceContainerName,
 		PodSpec:        p.podSpec,
 		Interval:       p.so.PollingInterval(),
-		Poll:           p.leader,
+		Poll:           p.polls,
 		ActivityOnly:   !needValues && p.scale.Replicas == 0,
 		TargetOptional: policy.Modifier != nil,
 	})
 	p.now = time.Now() // no reading may be later than this
-	v := &view{settings: p.settings, so: p.so, hpa: p.hpa, target: p.target, scale: p.scale, leader: p.leader}
+	v := &view{settings: p.settings, so: p.so, hpa: p.hpa, target: p.target, scale: p.scale, leader: p.polls}
 	p.view.Store(v)
 
 	var changesAt time.Time
@@ -190,8 +194,12 @@ func (p *pass) decide(ctx context.Context) decide.Decision {
 			p.scaleErr = errors.New(ready.Message)
 		}
 	}
+	// `bellows hand-back` stamps the status for KEDA, and that must stand.
+	if stamp := p.so.Status.LastActiveTime; stamp != nil && stamp.After(p.activity.LastActive) {
+		p.activity.LastActive = stamp.Time
+	}
 	*p.activity = p.activity.Next(p.demand, p.now)
-	d := p.settings.class.decide(ctx, p, decide.State{Replicas: p.scale.Replicas, LastActive: p.activity.LastActive})
+	d := p.class().decide(ctx, p, decide.State{Replicas: p.scale.Replicas, LastActive: p.activity.LastActive})
 	if p.problem != nil && d.Replicas < p.scale.Replicas {
 		d = decide.Decision{Replicas: p.scale.Replicas, Reason: decide.NotReady}
 	}

@@ -18,37 +18,50 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	bellows "github.com/bellows-autoscaler/bellows/core/api/bellows/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers/catalog"
+	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 )
 
 // everything is the one request: the plugins are few, and each one's status depends on its rivals.
 var everything = reconcile.Request{}
 
+// Options are what the controller works with.
+type Options struct {
+	Registry *scalers.Registry
+	Tracker  *tracker.Tracker
+	// Namespace is where TLS Secrets are read from.
+	Namespace string
+	Role      *leadership.Role
+	Statuses  *scope.Statuses
+}
+
 type reconciler struct {
 	client   client.Client
 	registry *scalers.Registry
 	secrets  *secrets
-	elected  <-chan struct{}
+	role     *leadership.Role
+	statuses *scope.Statuses
 	listed   func()
 }
 
-// SetUp adds the controller. TLS Secrets are read from namespace.
-func SetUp(mgr manager.Manager, registry *scalers.Registry, objects *tracker.Tracker, namespace string) error {
+// SetUp adds the controller.
+func SetUp(mgr manager.Manager, o Options) error {
 	r := &reconciler{
-		client: mgr.GetClient(), registry: registry, elected: mgr.Elected(), listed: registry.AwaitRemotes(),
-		secrets: &secrets{live: mgr.GetAPIReader(), namespace: namespace},
+		client: mgr.GetClient(), registry: o.Registry, role: o.Role, statuses: o.Statuses, listed: o.Registry.AwaitRemotes(),
+		secrets: &secrets{live: mgr.GetAPIReader(), namespace: o.Namespace},
 	}
 	otherChanges := func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		enqueue := func() { queue.Add(everything) }
-		r.secrets.follower = objects.Follow(enqueue)
+		r.secrets.follower = o.Tracker.Follow(enqueue)
 		context.AfterFunc(ctx, r.secrets.follower.Close)
 		go r.followRegistry(ctx, enqueue)
 		return nil
 	}
 	return builder.ControllerManagedBy(mgr).Named("scalerplugin").
-		WithOptions(controller.Options{NeedLeaderElection: new(false), MaxConcurrentReconciles: 1}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 1}).
 		Watches(&bellows.ScalerPlugin{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 			return []reconcile.Request{everything}
 		})).
@@ -56,16 +69,16 @@ func SetUp(mgr manager.Manager, registry *scalers.Registry, objects *tracker.Tra
 		Complete(r)
 }
 
-// followRegistry calls changed at once, on each change of the catalog, and on becoming the leader.
+// followRegistry calls changed at once, and on each change of the catalog or of the role.
 func (r *reconciler) followRegistry(ctx context.Context, changed func()) {
-	for elected := r.elected; ctx.Err() == nil; {
+	for ctx.Err() == nil {
+		recast := r.role.Changed()
 		_, superseded := r.registry.Catalog()
 		changed()
 		select {
 		case <-ctx.Done():
 		case <-superseded:
-		case <-elected:
-			elected = nil
+		case <-recast:
 		}
 	}
 }
@@ -83,12 +96,12 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	r.registry.SetRemotes(remotes)
 	r.listed()
 
-	select {
-	case <-r.elected:
-		return reconcile.Result{}, r.report(ctx, list.Items)
-	default:
+	standing, leave := r.role.Enter()
+	defer leave()
+	if !standing.Acts {
 		return reconcile.Result{}, nil
 	}
+	return reconcile.Result{}, r.report(ctx, list.Items)
 }
 
 func (r *reconciler) report(ctx context.Context, objects []bellows.ScalerPlugin) error {
@@ -102,7 +115,8 @@ func (r *reconciler) report(ctx context.Context, objects []bellows.ScalerPlugin)
 			}
 			before := object.DeepCopy()
 			if object.Status = statusOf(plugin, installed); !equality.Semantic.DeepEqual(before.Status, object.Status) {
-				errs = append(errs, client.IgnoreNotFound(r.client.Status().Patch(ctx, object, client.MergeFrom(before))))
+				err := r.statuses.Write(object, *object.Status.DeepCopy(), func() error { return r.client.Status().Patch(ctx, object, client.MergeFrom(before)) })
+				errs = append(errs, client.IgnoreNotFound(err))
 			}
 		}
 	}
