@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/test/harness"
 )
 
@@ -40,7 +41,11 @@ func startCoreBehindJobProxy(t *testing.T, c *harness.Case) *jobProxy {
 		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
 		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
 		ModifyResponse: func(r *http.Response) error {
-			if u := r.Request.URL; u.Path == "/apis/batch/v1/jobs" && u.Query().Get("watch") == "true" {
+			path, query := r.Request.URL.Path, r.Request.URL.Query()
+			if (path == "/apis/batch/v1/jobs" || path == "/api/v1/pods") && query.Get("labelSelector") != keda.LabelScaledJobName {
+				t.Errorf("the core asked for more than the Jobs and Pods of ScaledJobs: %s", r.Request.URL)
+			}
+			if path == "/apis/batch/v1/jobs" && query.Get("watch") == "true" {
 				r.Body = delayed(r.Body)
 			}
 			return nil

@@ -31,7 +31,7 @@ const (
 
 // TestRandomHistories runs the real fleet and sampler against a world of
 // arrivals, late watches, lost answers, outages, edits and restarts. The seed
-// fixes the settings; the order of writes within a wave is the scheduler's.
+// fixes the settings; the order of concurrent writes is the scheduler's.
 func TestRandomHistories(t *testing.T) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.DiscardHandler))

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxWave bounds the writes that one task has in flight.
-	maxWave = 32
+	// maxInFlight bounds the writes that one task has under way.
+	maxInFlight = 64
 	// After a failure the next attempt waits firstRetry, doubling up to a limit.
 	// An outage has the lower one, so that its end is noticed soon.
 	firstRetry      = 2 * time.Second
@@ -41,23 +41,32 @@ type write struct {
 	err error
 }
 
-// run sends up to n writes in waves of 1, 2, 4 and so on, and ends with the
-// first wave that has a failure: what the API server refuses is tried once and
-// not n times. A write that was sent is always waited for, to learn its outcome.
+// run sends up to n writes: one at first, and one more at a time for each that
+// succeeds. It sends none after a failure, so what the API server refuses is tried
+// once and not n times. A write that was sent is waited for, to learn its outcome.
 func (t *task) run(ctx context.Context, n int, next func() job, send func(context.Context, *write) error) {
 	defer close(t.done)
-	for size := 1; len(t.writes) < n && !t.stopped.Load() && ctx.Err() == nil; size = min(2*size, maxWave) {
-		first := len(t.writes)
-		var wave sync.WaitGroup
-		for range min(size, n-first) {
-			w := &write{job: next()}
-			t.writes = append(t.writes, w)
-			wave.Go(func() { w.err = send(context.WithoutCancel(ctx), w) })
-		}
-		wave.Wait()
-		if firstError(t.writes[first:]) != nil {
+	var (
+		sent      sync.WaitGroup
+		succeeded atomic.Int64
+	)
+	defer sent.Wait()
+	places := make(chan struct{}, maxInFlight)
+	places <- struct{}{}
+	for range n {
+		if <-places; t.stopped.Load() || ctx.Err() != nil {
 			return
 		}
+		w := &write{job: next()}
+		t.writes = append(t.writes, w)
+		sent.Go(func() {
+			if w.err = send(context.WithoutCancel(ctx), w); w.err != nil {
+				t.stop()
+			} else if succeeded.Add(1) < maxInFlight {
+				places <- struct{}{}
+			}
+			places <- struct{}{}
+		})
 	}
 }
 
