@@ -1,0 +1,63 @@
+package main
+
+import (
+	"time"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/test/harness"
+)
+
+func init() {
+	register(scenario{name: "ramp", about: "that many sleeping workloads of class direct, polled every second, each get a backlog worth 50 replicas", size: 5, tiny: 1, run: ramp})
+	register(scenario{name: "push", about: "that many readings pushed to a workload of class direct, each timed to its write", size: 15, tiny: 2, run: push})
+}
+
+func ramp(b *bench) {
+	c := b.crowd(harness.Options{})
+	took := c.ramps(harness.NewSource(b), names("web", b.size))
+	b.report(figure{Name: "From 0 to 50 replicas, median", Value: percentile(took, 0.5).Seconds(), Unit: "s", AtMost: new(1.0)})
+	b.report(figure{Name: "From 0 to 50 replicas, longest", Value: percentile(took, 1).Seconds(), Unit: "s"})
+}
+
+// ramps creates sleeping workloads, and times each from a backlog to its 50 replicas.
+func (c *crowd) ramps(source *harness.Source, webs []string) (took []time.Duration) {
+	c.deploy(0, webs...)
+	c.Must(c.autoscale(scaling{keda.ClassDirect, 1, func(name string) keda.ScaleTrigger { return source.Query(name).Trigger(10) }}, webs...))
+	c.awaitReady(webs...)
+	for i, name := range webs {
+		// The backlogs arrive at moments spread evenly between two polls.
+		query := source.Query(name)
+		for reads := query.Reads(); query.Reads() == reads && c.Context().Err() == nil; {
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(time.Second * time.Duration(2*i+1) / time.Duration(2*len(webs)))
+		began := time.Now()
+		query.Set(500)
+		took = append(took, c.awaitReplicas(50, name).Sub(began))
+	}
+	return took
+}
+
+// push uses KEDA's stream, the slower kind: it carries no value, so a read follows each push.
+func push(b *bench) {
+	c := b.crowd(harness.Options{NoPods: true})
+	scaler := harness.NewKEDAScaler(b)
+	c.deploy(0, "web")
+	c.Must(c.autoscale(scaling{keda.ClassDirect, 3600, func(string) keda.ScaleTrigger { return scaler.Trigger("external-push", 10) }}, "web"))
+	c.awaitReady("web")
+	c.Eventually("the stream is open", func() error { return harness.Equal(scaler.Streams(), 1) })
+	var took []time.Duration
+	var replicas int32
+	for range b.size {
+		time.Sleep(300 * time.Millisecond) // pushes in quick succession are paced
+		replicas += 1 + replicas/5         // beyond the tolerance
+		if replicas > 100 {
+			b.Fatalf("that many pushes would pass the maximum of 100 replicas; choose a size up to 17")
+		}
+		began := time.Now()
+		scaler.Set(float64(10 * replicas))
+		took = append(took, c.awaitReplicas(replicas, "web").Sub(began))
+	}
+	b.report(figure{Name: "From a push to the write, median", Value: milliseconds(percentile(took, 0.5)), Unit: "ms", AtMost: new(100.0)})
+	b.report(figure{Name: "From a push to the write, longest", Value: milliseconds(percentile(took, 1)), Unit: "ms"})
+}
