@@ -36,6 +36,8 @@ type Options struct {
 	// Scope is what is judged. All else is admitted, since it is another install's.
 	Scope   scope.Scope
 	Metrics prometheus.Registerer
+	// NoExternalMetrics refuses the classes that need the external metrics API.
+	NoExternalMetrics bool
 }
 
 // Handler serves the webhooks. It writes nothing to the cluster and logs no object.

@@ -21,6 +21,9 @@ func (o Options) judgeScaledObject(ctx context.Context, so, stored *keda.ScaledO
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	v := verdict{problems: validate.ScaledObject(so, so.Class(o.DefaultClass))}
+	if o.NoExternalMetrics {
+		v.include(validate.WithoutExternalMetrics(so, so.Class(o.DefaultClass)), nil)
+	}
 	v.include(o.targetKind(so))
 	v.include(o.rivals(ctx, so, stored))
 	requests, err := o.requests(ctx, so)

@@ -75,7 +75,9 @@ func (k *Keeper) Run(ctx context.Context) error {
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	for _, ref := range append(callersOf(k.service), reference{secretKind, k.secret}) {
-		watches.Go(func() { wait.UntilWithContext(ctx, func(ctx context.Context) { k.watch(ctx, ref, changed) }, retryAfter) })
+		watches.Go(func() {
+			wait.UntilWithContext(ctx, func(ctx context.Context) { k.watch(ctx, ref, changed) }, retryAfter)
+		})
 	}
 	for failing := false; ; {
 		again, err := k.sync(ctx)

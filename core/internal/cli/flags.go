@@ -55,6 +55,8 @@ func (f *clusterFlags) load() (config *rest.Config, namespace string, err error)
 	return config, namespace, err
 }
 
+const sidecarDirUsage = "further directory of sidecar sockets, from which nothing is run"
+
 // pluginFlags find the installed plugins.
 type pluginFlags struct {
 	given string

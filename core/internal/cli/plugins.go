@@ -35,10 +35,11 @@ const (
 )
 
 type pluginsFlags struct {
-	cluster   clusterFlags
-	plugins   pluginFlags
-	namespace string
-	output    outputFlag
+	cluster    clusterFlags
+	plugins    pluginFlags
+	namespace  string
+	output     outputFlag
+	sidecarDir string
 }
 
 func newPluginsCommand() *cobra.Command {
@@ -76,6 +77,7 @@ one of those serves, this command must be able to reach it.`,
 	f.plugins.addTo(cmd)
 	f.output.addTo(cmd)
 	f.cluster.addContextTo(cmd)
+	cmd.Flags().StringVar(&f.sidecarDir, "sidecar-dir", "", sidecarDirUsage)
 	cmd.Flags().StringVar(&f.cluster.kubeconfig, "kubeconfig", "", "kubeconfig file of a cluster whose ScalerPlugins to list too (default: the pod's cluster, or none)")
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "namespace of the ScalerPlugins' TLS Secrets (default: the pod's, else "+localNamespace+")")
 	return cmd
@@ -87,7 +89,7 @@ func (f *pluginsFlags) survey(ctx context.Context, dir string, types []string) (
 	if err != nil {
 		return catalog.Catalog{}, err
 	}
-	registry, err := scalers.NewRegistry(scalers.Options{Dir: dir, Kubeconfig: f.cluster.kubeconfig, Logger: slog.New(slog.DiscardHandler)})
+	registry, err := scalers.NewRegistry(scalers.Options{Dir: dir, SidecarDir: f.sidecarDir, Kubeconfig: f.cluster.kubeconfig, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return catalog.Catalog{}, err
 	}

@@ -32,6 +32,7 @@ type runFlags struct {
 	pluginMemoryLimit   string
 	watchNamespaces     []string
 	watchSelector       string
+	externalMetrics     bool
 	logLevel, logFormat string
 }
 
@@ -96,7 +97,10 @@ object whose count differs from the one that Bellows would set.`,
 	flags.StringVar(&o.CertDir, "cert-dir", "/certs", "directory of tls.crt and tls.key, which are reloaded when they change; not for --local")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
-	cmd.MarkFlagsMutuallyExclusive("local", "cert-dir")
+	flags.StringVar(&o.CertService, "cert-service", "", "make and rotate a certificate for this Service, in place of --cert-dir")
+	flags.StringVar(&o.SidecarDir, "sidecar-dir", "", sidecarDirUsage)
+	flags.BoolVar(&f.externalMetrics, "external-metrics", true, "false if another adapter has the external metrics API; the default class is then direct")
+	cmd.MarkFlagsMutuallyExclusive("local", "cert-dir", "cert-service")
 	for _, a := range f.addresses() {
 		flags.StringVar(a.value, a.name, "", fmt.Sprintf("host:port for %s (default: %s; under --local, %s)", a.serves, cmp.Or(a.inCluster, "off"), cmp.Or(a.local, "off")))
 	}
@@ -130,7 +134,7 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	if o.APIAddress == "" || o.WebhookAddress == "" {
 		return errors.New("--api-bind-address and --webhook-bind-address cannot be empty; give a host:port")
 	}
-	if err := f.completePlugins(); err != nil {
+	if err := errors.Join(f.completeInstall(cmd), f.completePlugins()); err != nil {
 		return err
 	}
 	var namespace string
@@ -145,6 +149,23 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 		o.Kubeconfig, err = filepath.Abs(f.cluster.kubeconfig)
 	}
 	return err
+}
+
+// completeInstall checks the flags that the chart sets.
+func (f *runFlags) completeInstall(cmd *cobra.Command) error {
+	o := &f.options
+	if o.CertService != "" && len(validation.IsDNS1123Label(o.CertService)) > 0 {
+		return fmt.Errorf("--cert-service %q is not the name of a Service; give it with no namespace or domain", o.CertService)
+	}
+	o.NoExternalMetrics = !f.externalMetrics
+	switch {
+	case f.externalMetrics:
+	case o.Local:
+		return errors.New("--local always registers the external metrics API; leave out --external-metrics=false")
+	case !cmd.Flags().Changed("default-autoscaler-class"):
+		o.DefaultClass = keda.ClassDirect
+	}
+	return nil
 }
 
 func (f *runFlags) completePlugins() (err error) {

@@ -17,6 +17,8 @@ func setUpAdmission(_ context.Context, c *components) (err error) {
 		DefaultClass: c.DefaultClass,
 		Scope:        c.Scope,
 		Metrics:      metrics.Registry,
+
+		NoExternalMetrics: c.NoExternalMetrics,
 	}))
 	return err
 }

@@ -47,8 +47,14 @@ type Options struct {
 	PluginMemoryLimit int64
 	// AuthFileRoot is where filePath credentials are read from. Empty refuses them.
 	AuthFileRoot string
-	// CertDir holds tls.crt and tls.key, unless Local.
+	// CertDir holds tls.crt and tls.key, unless Local or CertService is set.
 	CertDir string
+	// CertService names the Service to make and rotate a certificate for.
+	CertService string
+	// SidecarDir holds further sockets of plugins, and nothing that is run.
+	SidecarDir string
+	// NoExternalMetrics says that another adapter has the external metrics API.
+	NoExternalMetrics bool
 
 	APIAddress, WebhookAddress string
 	// These three are off when empty.

@@ -15,6 +15,7 @@ func setUpScaledObjects(ctx context.Context, c *components) error {
 	controller, err := scaledobject.SetUp(ctx, c.manager, scaledobject.Options{
 		Sampler: c.sampler, Resolver: c.resolver, Tracker: c.tracker, Workloads: workloads, Reporter: c.reporter, DefaultClass: c.DefaultClass,
 		Role: c.role, Shadow: c.Shadow,
+		NoExternalMetrics: c.NoExternalMetrics,
 	})
 	c.metrics, c.scaledObjects = controller, controller
 	return err

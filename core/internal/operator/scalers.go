@@ -12,7 +12,7 @@ import (
 
 func setUpScalers(_ context.Context, c *components) (err error) {
 	c.scalers, err = scalers.NewRegistry(scalers.Options{
-		Dir: c.PluginDir, Kubeconfig: c.Kubeconfig, Env: c.PluginEnv, MemoryLimit: c.PluginMemoryLimit,
+		Dir: c.PluginDir, SidecarDir: c.SidecarDir, Kubeconfig: c.Kubeconfig, Env: c.PluginEnv, MemoryLimit: c.PluginMemoryLimit,
 		Logger: slog.Default(), Metrics: metrics.Registry,
 	})
 	if err != nil {

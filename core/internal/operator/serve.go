@@ -1,16 +1,13 @@
 package operator
 
 import (
-	"context"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"path/filepath"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
@@ -19,20 +16,6 @@ const (
 	readTimeout  = 10 * time.Second
 	idleTimeout  = 2 * time.Minute
 )
-
-func setUpCertificate(_ context.Context, c *components) error {
-	if c.Local {
-		pair, err := tls.X509KeyPair(c.local.KeyPair())
-		c.certificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &pair, nil }
-		return err
-	}
-	files, err := certwatcher.New(filepath.Join(c.CertDir, "tls.crt"), filepath.Join(c.CertDir, "tls.key"))
-	if err != nil {
-		return fmt.Errorf("--cert-dir must hold tls.crt and tls.key, unless you run with --local: %w", err)
-	}
-	c.certificate = files.GetCertificate
-	return c.manager.Add(files)
-}
 
 // serveTLS has every replica serve handler. It binds address now, so that a
 // port that is taken fails the start, and returns the port that it got.

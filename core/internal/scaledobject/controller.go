@@ -51,6 +51,8 @@ type Options struct {
 	Role         *leadership.Role
 	// Shadow polls and decides though it never leads, and logs each count that differs.
 	Shadow bool
+	// NoExternalMetrics refuses the classes that need the external metrics API.
+	NoExternalMetrics bool
 }
 
 // Controller reconciles ScaledObjects, and is the source of the external metrics API.

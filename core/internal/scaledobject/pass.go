@@ -83,6 +83,9 @@ func (p *pass) run(ctx context.Context) error {
 func (p *pass) begin(ctx context.Context) error {
 	if !p.settings.describes(p.so) {
 		next := parseSettings(p.so, p.DefaultClass)
+		if p.NoExternalMetrics {
+			next.problem = errors.Join(next.problem, validate.WithoutExternalMetrics(p.so, next.className).Err())
+		}
 		if p.settings != nil && p.settings.className != next.className {
 			p.history = decide.History{}
 		}

@@ -79,6 +79,10 @@ func (r *Registry) scan() {
 		r.options.Logger.Debug("The plugin directory cannot be read, so its plugins stay as they are", "error", err)
 		return
 	}
+	// An error here drops the sidecars alone, so that one cannot hide the other plugins by spoiling its directory.
+	sockets, _ := listPlugins(r.options.SidecarDir)
+	maps.DeleteFunc(sockets, func(id catalog.ID, _ pluginFile) bool { return id.Way != catalog.Sidecar })
+	maps.Copy(files, sockets)
 	if maps.EqualFunc(files, r.revisions(catalog.Sidecar, catalog.Child), func(f pluginFile, revision string) bool { return f.revision == revision }) {
 		return
 	}

@@ -32,6 +32,8 @@ const (
 type Options struct {
 	// Dir holds the plugins' binaries and the sidecars' sockets.
 	Dir string
+	// SidecarDir holds further sockets. Sidecars can write to it, so nothing there is run.
+	SidecarDir string
 	// Kubeconfig is the core's own, for children that need the Kubernetes API. Empty in a pod.
 	Kubeconfig string
 	// Env names further variables of the core's environment that children get.
@@ -87,11 +89,14 @@ func NewRegistry(options Options) (*Registry, error) {
 	if options.Logger == nil {
 		options.Logger = slog.Default()
 	}
-	if options.Dir != "" {
-		if _, err := os.ReadDir(options.Dir); err != nil {
-			return nil, fmt.Errorf("--plugin-dir must be a readable directory: %w", err)
+	for flag, dir := range map[string]*string{"--plugin-dir": &options.Dir, "--sidecar-dir": &options.SidecarDir} {
+		if *dir == "" {
+			continue
 		}
-		options.Dir, _ = filepath.Abs(options.Dir) // it was just read, so the working directory exists
+		if _, err := os.ReadDir(*dir); err != nil {
+			return nil, fmt.Errorf("%s must be a readable directory: %w", flag, err)
+		}
+		*dir, _ = filepath.Abs(*dir) // it was just read, so the working directory exists
 	}
 	observer, err := newObserver(options.Logger, options.Metrics)
 	if err != nil {
