@@ -11,7 +11,7 @@ tools = PATH="$$(go run ./test/tools $(1))" && export PATH
 
 PACKAGES ?= ./...
 
-.PHONY: build generate lint test demo playground bench
+.PHONY: build generate lint test demo playground bench images dist
 
 build:
 	@test -x bin/bellows || echo "Building Bellows and its plugins (a few minutes the first time)"
@@ -29,6 +29,7 @@ test: build
 	@go run ./test/tools servers
 	@skipped=$$(mktemp) && trap 'rm -f "$$skipped"' EXIT && trap 'exit 130' INT TERM && \
 	BELLOWS_BUILT=1 BELLOWS_SKIPPED="$$skipped" go test -count=1 -timeout=30m -ldflags='-s -w' $(PACKAGES); status=$$?; \
+	if [ '$(PACKAGES)' = ./... ]; then go -C test/release test -ldflags='-s -w' . || status=1; fi; \
 	if [ -s "$$skipped" ]; then echo; echo "Skipped for want of a server:"; sort -u "$$skipped"; fi; \
 	exit $$status
 
@@ -43,3 +44,28 @@ playground: build
 bench: build
 	@go build -ldflags '-s -w' -o bin/test/ ./test/bench
 	@BELLOWS_BUILT=1 exec bin/test/bench -scenario '$(SCENARIO)' -size '$(or $(SIZE),0)' -json bench.json
+
+DIST ?= dist
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+IMAGE_PLATFORMS = $(filter linux-%,$(PLATFORMS))
+# Static, since an image holds no C library.
+RELEASE_BUILD ?= CGO_ENABLED=0 go build -trimpath
+CHART_VERSION = $(if $(filter dev,$(VERSION)),0.0.0-dev,$(VERSION:v%=%))
+
+# $(call release,images|archives,PLATFORM...) packs the binaries of those platforms.
+release = go -C test/release run -ldflags='-s -w' . -version '$(VERSION)' -registry '$(REGISTRY)' -license ../../LICENSE \
+	-out '$(abspath $(DIST))' $(1) $(foreach platform,$(2),'$(abspath $(DIST))/bin/$(platform)')
+
+# The binaries of a plugin that is gone would otherwise stay in every release.
+binaries-%:
+	@echo "Building for $* (several minutes the first time)"
+	@mkdir -p '$(DIST)/bin/$*' && find '$(DIST)/bin/$*' -type f $(addprefix ! -name ,$(notdir $(COMMANDS))) -delete
+	@GOOS=$(firstword $(subst -, ,$*)) GOARCH=$(lastword $(subst -, ,$*)) $(RELEASE_BUILD) -ldflags '$(LDFLAGS)' -o '$(DIST)/bin/$*/' $(COMMANDS)
+
+images: $(IMAGE_PLATFORMS:%=binaries-%)
+	@$(call release,images,$(IMAGE_PLATFORMS))
+
+dist: $(PLATFORMS:%=binaries-%)
+	@rm -f '$(DIST)'/bellows-*.tar.gz '$(DIST)'/bellows-*.tgz
+	@$(call tools,helm) && helm package charts/bellows --version '$(CHART_VERSION)' --app-version '$(VERSION)' --destination '$(DIST)'
+	@$(call release,archives,$(PLATFORMS))

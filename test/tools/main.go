@@ -24,6 +24,7 @@ var pinned = map[string][]servers.Source{
 		servers.Conda("golangci-lint=2.12.2"),
 		servers.GoInstall("github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2", "about three minutes"),
 	},
+	"helm":               servers.Helm.Sources,
 	"protoc-gen-go":      {servers.GoInstall("google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12", "a few seconds")},
 	"protoc-gen-go-grpc": {servers.GoInstall("google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2", "a few seconds")},
 	"controller-gen":     {servers.GoInstall("sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0", "about a minute")},
