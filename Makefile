@@ -11,18 +11,32 @@ tools = PATH="$$(go run ./test/tools $(1))" && export PATH
 
 PACKAGES ?= ./...
 
-.PHONY: build generate lint test demo playground bench images dist
+.PHONY: build generate lint lint-go lint-python lint-typescript test demo playground bench images dist
 
 build:
 	@test -x bin/bellows || echo "Building Bellows and its plugins (a few minutes the first time)"
 	@go build -ldflags '$(LDFLAGS)' -o bin/ $(COMMANDS)
 
 generate:
-	@$(call tools,buf protoc-gen-go protoc-gen-go-grpc controller-gen) && \
-	buf generate --template proto/buf.gen.yaml && go generate ./...
+	@$(call tools,buf protoc-gen-go protoc-gen-go-grpc controller-gen protoc protoc-gen-es) && \
+	buf generate --template proto/buf.gen.yaml && \
+	(cd sdk/python && buf generate) && (cd sdk/examples/typescript && buf generate) && \
+	go generate ./...
 
-lint:
+lint: lint-python lint-typescript lint-go
+
+lint-go:
 	@$(call tools,buf golangci-lint) && buf lint && golangci-lint run $(PACKAGES)
+
+lint-python:
+	@$(call tools,ruff mypy) && cd sdk/python && \
+	ruff check --no-cache && ruff format --no-cache --diff && mypy --cache-dir=/dev/null
+
+# In a copy, because Node finds packages only beside the code, and they stay out of the checkout.
+lint-typescript:
+	@$(call tools,eslint) && copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cd sdk/examples/typescript && \
+	cp -R src *.js *.json "$$copy" && ln -s "$$(dirname "$$(command -v eslint)")/.." "$$copy/node_modules" && \
+	cd "$$copy" && eslint . && tsc --noEmit
 
 # -count=1, because Go's test cache sees neither the binaries nor the servers that tests run.
 test: build

@@ -28,6 +28,13 @@ var pinned = map[string][]servers.Source{
 	"protoc-gen-go":      {servers.GoInstall("google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12", "a few seconds")},
 	"protoc-gen-go-grpc": {servers.GoInstall("google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2", "a few seconds")},
 	"controller-gen":     {servers.GoInstall("sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0", "about a minute")},
+
+	// Later versions write Python that refuses any older protobuf library, such as Debian's.
+	"protoc":        {servers.Conda("libprotobuf=3.21.12")},
+	"ruff":          servers.Python.Sources,
+	"mypy":          servers.Python.Sources,
+	"protoc-gen-es": servers.TypeScript.Sources,
+	"eslint":        servers.TypeScript.Sources,
 }
 
 func main() {
@@ -60,7 +67,7 @@ func searchPath(names []string) (string, error) {
 		if !ok {
 			return "", fmt.Errorf("%s is not a pinned tool; add it to test/tools/main.go", name)
 		}
-		tool := servers.Program{Name: name, Sources: sources, Hint: "check that the Go module proxy can be reached"}
+		tool := servers.Program{Name: name, Sources: sources, Hint: "docs/development.md says what each tool needs"}
 		path, err := tool.Path()
 		if err != nil {
 			return "", err

@@ -1,0 +1,42 @@
+"""Write a scaler for the Bellows autoscaler.
+
+A plugin is a config dataclass, a function that opens a Scaler from it, and a call of serve:
+
+    @dataclass(frozen=True, kw_only=True)
+    class Config:
+        queue: str = param("queueName", doc="The queue to measure.")
+        target: float = param("queueLength", default=5, target=True, doc="Messages per replica.")
+
+    def open_queue(config: Config) -> Scaler:
+        async def read(timeout: float) -> Reading:
+            length = await length_of(config.queue)
+            return Reading(value=length, active=length > 0)
+
+        return Scaler(metric=config.queue, target=config.target, read=read)
+
+    serve(define("queue", Config, open_queue))
+"""
+
+from ._define import TriggerType, define
+from ._errors import Invalid, NoData, NotFound, Unauthenticated, Unsupported
+from ._process import serve
+from ._scaler import Counts, Owner, Problem, Reading, Scaler, Secret
+from ._schema import param
+
+__all__ = [
+    "Counts",
+    "Invalid",
+    "NoData",
+    "NotFound",
+    "Owner",
+    "Problem",
+    "Reading",
+    "Scaler",
+    "Secret",
+    "TriggerType",
+    "Unauthenticated",
+    "Unsupported",
+    "define",
+    "param",
+    "serve",
+]

@@ -1,0 +1,267 @@
+from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+PARAMETER_SOURCE_CREDENTIALS: ParameterSource
+PARAMETER_SOURCE_ENV: ParameterSource
+PARAMETER_SOURCE_METADATA: ParameterSource
+PARAMETER_SOURCE_UNSPECIFIED: ParameterSource
+PARAMETER_TYPE_BOOL: ParameterType
+PARAMETER_TYPE_DURATION: ParameterType
+PARAMETER_TYPE_FLOAT: ParameterType
+PARAMETER_TYPE_INT: ParameterType
+PARAMETER_TYPE_LIST: ParameterType
+PARAMETER_TYPE_MAP: ParameterType
+PARAMETER_TYPE_STRING: ParameterType
+PARAMETER_TYPE_UNSPECIFIED: ParameterType
+
+class Capabilities(_message.Message):
+    __slots__ = ["owner_independent", "watch"]
+    OWNER_INDEPENDENT_FIELD_NUMBER: _ClassVar[int]
+    WATCH_FIELD_NUMBER: _ClassVar[int]
+    owner_independent: bool
+    watch: bool
+    def __init__(self, watch: bool = ..., owner_independent: bool = ...) -> None: ...
+
+class CloseRequest(_message.Message):
+    __slots__ = ["instance_key"]
+    INSTANCE_KEY_FIELD_NUMBER: _ClassVar[int]
+    instance_key: str
+    def __init__(self, instance_key: _Optional[str] = ...) -> None: ...
+
+class CloseResponse(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ContractVersion(_message.Message):
+    __slots__ = ["major", "minor"]
+    MAJOR_FIELD_NUMBER: _ClassVar[int]
+    MINOR_FIELD_NUMBER: _ClassVar[int]
+    major: int
+    minor: int
+    def __init__(self, major: _Optional[int] = ..., minor: _Optional[int] = ...) -> None: ...
+
+class DescribeRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ["contract", "name", "needs_kubernetes_api", "trigger_types", "version"]
+    CONTRACT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_KUBERNETES_API_FIELD_NUMBER: _ClassVar[int]
+    TRIGGER_TYPES_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    contract: ContractVersion
+    name: str
+    needs_kubernetes_api: bool
+    trigger_types: _containers.RepeatedCompositeFieldContainer[TriggerType]
+    version: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., contract: _Optional[_Union[ContractVersion, _Mapping]] = ..., trigger_types: _Optional[_Iterable[_Union[TriggerType, _Mapping]]] = ..., needs_kubernetes_api: bool = ...) -> None: ...
+
+class GetMetricSpecRequest(_message.Message):
+    __slots__ = ["trigger"]
+    TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    trigger: Trigger
+    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ...) -> None: ...
+
+class GetMetricSpecResponse(_message.Message):
+    __slots__ = ["counts_in_flight", "hosts", "metrics", "timeout", "warnings"]
+    COUNTS_IN_FLIGHT_FIELD_NUMBER: _ClassVar[int]
+    HOSTS_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    counts_in_flight: bool
+    hosts: Hosts
+    metrics: _containers.RepeatedCompositeFieldContainer[MetricSpec]
+    timeout: _duration_pb2.Duration
+    warnings: _containers.RepeatedCompositeFieldContainer[Problem]
+    def __init__(self, metrics: _Optional[_Iterable[_Union[MetricSpec, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ..., hosts: _Optional[_Union[Hosts, _Mapping]] = ..., timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., counts_in_flight: bool = ...) -> None: ...
+
+class GetMetricsRequest(_message.Message):
+    __slots__ = ["trigger"]
+    TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    trigger: Trigger
+    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ...) -> None: ...
+
+class GetMetricsResponse(_message.Message):
+    __slots__ = ["reading"]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    reading: Reading
+    def __init__(self, reading: _Optional[_Union[Reading, _Mapping]] = ...) -> None: ...
+
+class Hosts(_message.Message):
+    __slots__ = ["names"]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    names: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, names: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class InvalidParameters(_message.Message):
+    __slots__ = ["problems"]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    problems: _containers.RepeatedCompositeFieldContainer[Problem]
+    def __init__(self, problems: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ...) -> None: ...
+
+class IsActiveRequest(_message.Message):
+    __slots__ = ["trigger"]
+    TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    trigger: Trigger
+    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ...) -> None: ...
+
+class IsActiveResponse(_message.Message):
+    __slots__ = ["active", "no_data"]
+    ACTIVE_FIELD_NUMBER: _ClassVar[int]
+    NO_DATA_FIELD_NUMBER: _ClassVar[int]
+    active: bool
+    no_data: str
+    def __init__(self, active: bool = ..., no_data: _Optional[str] = ...) -> None: ...
+
+class Metric(_message.Message):
+    __slots__ = ["estimate", "in_flight", "name", "no_data", "target", "value", "waiting"]
+    ESTIMATE_FIELD_NUMBER: _ClassVar[int]
+    IN_FLIGHT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    NO_DATA_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
+    estimate: bool
+    in_flight: float
+    name: str
+    no_data: str
+    target: float
+    value: float
+    waiting: float
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[float] = ..., no_data: _Optional[str] = ..., waiting: _Optional[float] = ..., in_flight: _Optional[float] = ..., estimate: bool = ..., target: _Optional[float] = ...) -> None: ...
+
+class MetricSpec(_message.Message):
+    __slots__ = ["name", "target"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    target: float
+    def __init__(self, name: _Optional[str] = ..., target: _Optional[float] = ...) -> None: ...
+
+class Owner(_message.Message):
+    __slots__ = ["kind", "name", "namespace", "uid"]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    name: str
+    namespace: str
+    uid: str
+    def __init__(self, kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., uid: _Optional[str] = ...) -> None: ...
+
+class Parameter(_message.Message):
+    __slots__ = ["aliases", "allowed_values", "default_value", "doc", "name", "required", "secret", "sources", "type"]
+    ALIASES_FIELD_NUMBER: _ClassVar[int]
+    ALLOWED_VALUES_FIELD_NUMBER: _ClassVar[int]
+    DEFAULT_VALUE_FIELD_NUMBER: _ClassVar[int]
+    DOC_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_FIELD_NUMBER: _ClassVar[int]
+    SECRET_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    aliases: _containers.RepeatedScalarFieldContainer[str]
+    allowed_values: _containers.RepeatedScalarFieldContainer[str]
+    default_value: str
+    doc: str
+    name: str
+    required: bool
+    secret: bool
+    sources: _containers.RepeatedScalarFieldContainer[ParameterSource]
+    type: ParameterType
+    def __init__(self, name: _Optional[str] = ..., aliases: _Optional[_Iterable[str]] = ..., type: _Optional[_Union[ParameterType, str]] = ..., sources: _Optional[_Iterable[_Union[ParameterSource, str]]] = ..., required: bool = ..., default_value: _Optional[str] = ..., allowed_values: _Optional[_Iterable[str]] = ..., secret: bool = ..., doc: _Optional[str] = ...) -> None: ...
+
+class Problem(_message.Message):
+    __slots__ = ["message", "parameter"]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    PARAMETER_FIELD_NUMBER: _ClassVar[int]
+    message: str
+    parameter: str
+    def __init__(self, parameter: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+
+class Reading(_message.Message):
+    __slots__ = ["active", "metrics"]
+    ACTIVE_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
+    active: bool
+    metrics: _containers.RepeatedCompositeFieldContainer[Metric]
+    def __init__(self, active: bool = ..., metrics: _Optional[_Iterable[_Union[Metric, _Mapping]]] = ...) -> None: ...
+
+class Trigger(_message.Message):
+    __slots__ = ["credentials", "env", "instance_key", "metadata", "owner", "target_optional", "type"]
+    class CredentialsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class EnvEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class MetadataEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    CREDENTIALS_FIELD_NUMBER: _ClassVar[int]
+    ENV_FIELD_NUMBER: _ClassVar[int]
+    INSTANCE_KEY_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    OWNER_FIELD_NUMBER: _ClassVar[int]
+    TARGET_OPTIONAL_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    credentials: _containers.ScalarMap[str, str]
+    env: _containers.ScalarMap[str, str]
+    instance_key: str
+    metadata: _containers.ScalarMap[str, str]
+    owner: Owner
+    target_optional: bool
+    type: str
+    def __init__(self, instance_key: _Optional[str] = ..., type: _Optional[str] = ..., owner: _Optional[_Union[Owner, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., credentials: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., target_optional: bool = ...) -> None: ...
+
+class TriggerType(_message.Message):
+    __slots__ = ["capabilities", "doc", "name", "parameters"]
+    CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
+    DOC_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    capabilities: Capabilities
+    doc: str
+    name: str
+    parameters: _containers.RepeatedCompositeFieldContainer[Parameter]
+    def __init__(self, name: _Optional[str] = ..., doc: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., capabilities: _Optional[_Union[Capabilities, _Mapping]] = ...) -> None: ...
+
+class WatchRequest(_message.Message):
+    __slots__ = ["trigger"]
+    TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    trigger: Trigger
+    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ...) -> None: ...
+
+class WatchResponse(_message.Message):
+    __slots__ = ["reading"]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    reading: Reading
+    def __init__(self, reading: _Optional[_Union[Reading, _Mapping]] = ...) -> None: ...
+
+class ParameterType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class ParameterSource(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

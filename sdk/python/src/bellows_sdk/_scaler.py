@@ -1,0 +1,102 @@
+"""The values that a plugin and the SDK hand each other."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from ._redact import MASK
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Tells work that waits from work that a consumer has taken and not finished."""
+
+    waiting: float
+    in_flight: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The state of a source at one moment."""
+
+    value: float
+    """The total for the whole workload. Infinity asks for the most replicas allowed. NaN fails the read."""
+    active: bool
+    """There is work. By convention: value is strictly above the trigger's activation threshold."""
+    no_data: str = ""
+    """Why the source had no data, where the trigger's own keys ask to take that as 0. Otherwise raise NoData."""
+    counts: Counts | None = None
+    estimate: bool = False
+    """The value is approximate, beyond the source's usual delay."""
+    target: float | None = None
+    """Replaces the Scaler's target, if above 0."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that works but is probably not what the user meant. The parameter may be empty."""
+
+    parameter: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scaler:
+    """One opened trigger.
+
+    Its functions are called concurrently. An `async def` runs on the SDK's event loop, must not block, and is
+    cancelled at its deadline. A plain `def` gets a thread of its own, and should keep to the timeout it is given.
+    """
+
+    metric: str
+    """Names what is measured. As in KEDA, each of / . : % ( ) becomes a dash."""
+    target: float
+    """The value that one replica or Job handles."""
+    read: Callable[[float], Reading | Awaitable[Reading]]
+    """Measures the source once, within so many seconds. If it cannot, it raises and never returns 0."""
+    is_active: Callable[[float], bool | Awaitable[bool]] | None = None
+    """Answers "is there work?" more cheaply than read, and agrees with it."""
+    watch: Callable[[], AsyncIterator[object]] | None = None
+    """Yields once after subscribing, then whenever read may have a new answer. Needs define(watches=True)."""
+    close: Callable[[], object] | None = None
+    """Called once, after the calls in flight, when the trigger is gone, changed or long unused."""
+    hosts: Sequence[str] | None = None
+    """All that read contacts, as "host:port". None means unknown: credentials limited to hosts are then refused."""
+    timeout: float | None = None
+    """Seconds for each read. None means 3, or what KEDA_HTTP_DEFAULT_TIMEOUT says in milliseconds."""
+    counts_in_flight: bool = False
+    """Promises that every Reading has counts."""
+    warnings: Sequence[Problem] = ()
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The object that a trigger belongs to. A config gets it through a field of this type.
+
+    Equal triggers in a namespace share one read only if their config has no such field. KEDA gives no kind or uid.
+    """
+
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+
+
+class Secret:
+    """A parameter that must not be shown. Printing it, or a config that holds it, hides its value."""
+
+    __slots__ = ("_value",)
+
+    def __init__(self, value: str) -> None:
+        self._value = value
+
+    def reveal(self) -> str:
+        return self._value
+
+    def __repr__(self) -> str:
+        return MASK
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and other._value == self._value
+
+    def __hash__(self) -> int:
+        return hash(self._value)
