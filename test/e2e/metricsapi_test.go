@@ -115,11 +115,24 @@ func TestEveryReplicaServesMetricsToThoseAllowed(t *testing.T) {
 			body, _ := read(admin)
 			return harness.Contains(body, `"value":"7"`)
 		})
+		explained := func(config *rest.Config) (string, error) {
+			clients, err := kubernetes.NewForConfig(config)
+			c.Must(err)
+			body, err := clients.Discovery().RESTClient().Get().AbsPath("/apis/explain.bellows.dev/v1alpha1/namespaces", c.Namespace, "scaledobjectexplanations/web").DoRaw(t.Context())
+			return string(body), err
+		}
+		c.Eventually("the replica has the leader's memory", func() error {
+			body, _ := explained(admin)
+			return harness.Contains(body, `"from":0,"to":1`)
+		})
 		if _, err := read(rest.AnonymousClientConfig(admin)); !apierrors.IsUnauthorized(err) {
 			t.Errorf("with no login: got %v, want %d", err, http.StatusUnauthorized)
 		}
 		tenant := rest.AnonymousClientConfig(admin)
 		tenant.BearerToken = token.Status.Token
+		if _, err := explained(tenant); !apierrors.IsForbidden(err) {
+			t.Errorf("an explanation with no right: got %v, want %d", err, http.StatusForbidden)
+		}
 		if _, err := read(tenant); !apierrors.IsForbidden(err) {
 			t.Errorf("with no right: got %v, want %d", err, http.StatusForbidden)
 		}

@@ -27,7 +27,10 @@ var Headings = []string{"Target", "Replicas", "Range", "Triggers", "State", "Why
 // Row sums an object up.
 func Row(e api.Explanation) []string {
 	why := link.Line(e.Reason, maxReasonRunes)
-	if e.Until != nil {
+	// The state says what follows from a failure, which leaves room for its cause.
+	if i := slices.IndexFunc(e.Triggers, func(t api.Trigger) bool { return t.Error != "" }); i >= 0 && e.State.Troubled() {
+		why = link.Line(fmt.Sprintf("trigger %d: %s", e.Triggers[i].Index, e.Triggers[i].Error), maxReasonRunes)
+	} else if e.Until != nil {
 		why += " (until " + clock(e.Until.Time) + ")"
 	}
 	var values []string

@@ -65,6 +65,7 @@ func (j *Journal) Changed(from, to int32, reason string, now time.Time) {
 }
 
 // Plot records the count and the first few values, if any of them has moved.
+// No values at all is a gap in each.
 func (j *Journal) Plot(replicas int32, values []Value, now time.Time) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -76,7 +77,7 @@ func (j *Journal) Plot(replicas int32, values []Value, now time.Time) {
 				next.values[i] = math.Float32bits(float32(max(-math.MaxFloat32, min(v.Value, math.MaxFloat32))))
 			}
 		}
-		if j.metrics[i] != v.Metric {
+		if len(values) > 0 && j.metrics[i] != v.Metric {
 			j.metrics[i] = v.Metric
 			for k := range j.points {
 				j.points[k].values[i] = gap

@@ -24,6 +24,7 @@ func OfScaledObject(so *keda.ScaledObject, defaultClass keda.AutoscalerClass, no
 	e.Target, e.Class = so.TargetGVK().Kind+"/"+so.Spec.ScaleTargetRef.Name, so.Class(defaultClass)
 	e.MinReplicas, e.MaxReplicas = so.MinReplicas(), so.MaxReplicas()
 	e.Triggers = storedTriggers(so.Spec.Triggers, s.ExternalMetricNames, s.MetricTargets, s.TriggersActivity)
+	forgetActivity(&e)
 	if m := so.Modifiers(); m != nil {
 		target, _ := m.TargetValue() // the Ready condition reports one that is no number
 		e.Formula = &api.Formula{Text: m.Formula, Target: Finite(target)}
@@ -45,7 +46,17 @@ func OfScaledJob(sj *keda.ScaledJob, now time.Time) api.Explanation {
 	e := outline(api.KindScaledJob, &sj.ObjectMeta, sj.Status.Conditions, sj.Paused(), now)
 	e.Strategy, e.MinReplicas, e.MaxReplicas = sj.Strategy(), sj.MinReplicas(), sj.MaxReplicas()
 	e.Triggers = storedTriggers(sj.Spec.Triggers, sj.Status.ExternalMetricNames, nil, sj.Status.TriggersActivity)
+	forgetActivity(&e)
 	return e
+}
+
+// forgetActivity drops what status says of triggers that are no longer being read.
+func forgetActivity(e *api.Explanation) {
+	if e.State == api.Paused || e.State == api.Invalid {
+		for i := range e.Triggers {
+			e.Triggers[i].Active = false
+		}
+	}
 }
 
 func outline(kind string, meta *metav1.ObjectMeta, conditions keda.Conditions, paused bool, now time.Time) api.Explanation {

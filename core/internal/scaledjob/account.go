@@ -84,6 +84,9 @@ func (r *reconciler) Account(ctx context.Context, name types.NamespacedName) *ex
 	a.SetTriggers(owner.Readings(sj.Spec.Triggers, out.triggers), out.triggers, o.feed.Subscription.Timings())
 	if v := out.last; v != nil && !allFailing(out.triggers) {
 		a.State, a.Reason, a.WantedReplicas = states[v.Reason], string(v.Reason), new(int32(v.Wanted))
+		if v.Create > 0 {
+			a.Reason = fmt.Sprintf("the last reading called for %d more: %s", v.Create, v.Reason)
+		}
 		a.Arithmetic = v.arithmetic(jobcount.PolicyOf(sj))
 	}
 	a.NoteTrouble(out.triggers, false)

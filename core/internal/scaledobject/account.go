@@ -33,7 +33,11 @@ func (p *pass) remember() {
 	case !p.leader || v == nil:
 		return
 	case v.unavailable != nil:
-		p.outcome.Store(nil)
+		if last := p.outcome.Swap(nil); p.replicas != nil {
+			p.journal.Plot(*p.replicas, nil, p.now)
+		} else if last != nil {
+			p.journal.Plot(last.replicas, nil, p.now)
+		}
 		p.journal.NoteFaults(nil, !errors.Is(v.unavailable, errPaused), p.so.PollingInterval(), p.now)
 		return
 	case p.decision.Reason == "": // the pass was cut short

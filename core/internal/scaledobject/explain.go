@@ -31,6 +31,11 @@ func (p *pass) explain(a *explain.Account, last *outcome) {
 	a.Replicas, a.Measured = &last.replicas, p.demand.Measured
 	if a.Class == keda.ClassExternal {
 		a.HPAMetrics = desiredHPA(p.so, p.settings, "", p.demand.Signals).Spec.Metrics
+		for i, in := range p.inputs {
+			if a.Formula == nil && slices.ContainsFunc(in.Metrics, func(m decide.Metric) bool { return isPlaceholder(p.triggers[i], m) }) {
+				a.HPAMetrics = nil // a name that is about to change is no use to paste
+			}
+		}
 	}
 	if a.Formula != nil && p.demand.Signals[0].Err == nil && p.demand.Signals[0].Goal == nil {
 		a.Formula.Value = new(explain.Finite(p.demand.Signals[0].Value))
