@@ -78,6 +78,9 @@ func TestSeeingAnInstall(t *testing.T) {
 	source.Query("jobs").Answer(harness.NoData)
 	c.Apply(explainedJob, "$URL", source.URL)
 	c.Subscribe("audit", harness.NewReceiver(t))
+	c.Eventually("the start has been logged", func() error {
+		return harness.Contains(c.CoreLog(), "ScaledJobInactive", "CloudEventSourceActive", "ScaleTargetResized")
+	})
 
 	followMetrics(c, address, source, so, query)
 	checkMetricNames(t, c, address)
@@ -159,9 +162,9 @@ func checkMetricNames(t *testing.T, c *harness.Case, address string) {
 	_, err := c.TryApply(`
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
-metadata: {name: refused}
-spec: {scaleTargetRef: {name: other}, minReplicaCount: 3, maxReplicaCount: 2, triggers: [{type: cron, metadata: {}}]}`)
-	wantRefusal(t, err, "minReplicaCount")
+metadata: {name: refused, annotations: {bellows.dev/autoscaler-class: nonesuch}}
+spec: {scaleTargetRef: {name: other}, triggers: [{type: cron, metadata: {}}]}`)
+	wantRefusal(t, err, "nonesuch")
 	served := scrape(c, address)
 	for _, file := range []string{"charts/bellows/files/alerts.yaml", "charts/bellows/files/dashboard.json", "docs/metrics.md"} {
 		names := regexp.MustCompile(`\b(keda|bellows|process)_\w+`).FindAllString(checkoutFile(t, file), -1)

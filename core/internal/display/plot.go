@@ -87,9 +87,17 @@ func draw(values []float64) (line, limits string) {
 	case low > high:
 		limits = "no reading"
 	case low == high:
-		limits = explain.Number(low)
+		limits = limit(low)
 	default:
-		limits = explain.Number(low) + " to " + explain.Number(high)
+		limits = limit(low) + " to " + limit(high)
 	}
 	return text.String(), limits
+}
+
+// limit knows that a point holds an infinite value as the largest that it can.
+func limit(x float64) string {
+	if math.Abs(x) >= math.MaxFloat32 {
+		x = math.Copysign(math.MaxFloat64, x)
+	}
+	return explain.Number(x)
 }

@@ -32,6 +32,8 @@ const (
 	forwardedHeader = "X-Bellows-Forwarded"
 )
 
+var errNoLeader = errors.New("no replica leads: one is being elected, or KEDA still holds its Lease")
+
 // Leader is the ConfigMap in which the leader leaves its address for the followers.
 type Leader struct {
 	configMaps corev1client.ConfigMapInterface
@@ -98,7 +100,7 @@ func (l *Leader) write(ctx context.Context, address string) error {
 // Forward returns the leader's answer to the same request.
 func (l *Leader) Forward(r *http.Request) (any, error) {
 	if r.Header.Get(forwardedHeader) != "" {
-		return nil, apierrors.NewServiceUnavailable("a new leader is being elected; try again")
+		return nil, apierrors.NewServiceUnavailable(errNoLeader.Error())
 	}
 	code, body, err := l.ask(r)
 	if err == nil && code == http.StatusOK {
@@ -121,6 +123,9 @@ func (l *Leader) ask(r *http.Request) (code int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(r.Context(), forwardTimeout)
 	defer cancel()
 	stored, err := l.configMaps.Get(ctx, l.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return 0, nil, errNoLeader
+	}
 	if err != nil {
 		return 0, nil, fmt.Errorf("reading its address: %w", err)
 	}

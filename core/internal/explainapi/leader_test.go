@@ -34,7 +34,7 @@ func TestForward(t *testing.T) {
 		"so is a status":                        {code: 404, body: `{"code":404,"message":"no web"}`, want: "no web"},
 		"a refusal is the install's fault":      {code: 403, body: `{"code":403}`, want: "own ServiceAccount"},
 		"a stranger at the address is not told": {otherCertificate: true, want: "give every replica the same one"},
-		"a request goes one hop":                {forwarded: true, want: "being elected"},
+		"a request goes one hop":                {forwarded: true, want: "no replica leads"},
 	} {
 		server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if tc.code == 0 || r.Header.Get("Authorization") != "Bearer own" || r.URL.RawQuery != "limit=1" {
