@@ -11,7 +11,11 @@ tools = PATH="$$(go run ./test/tools $(1))" && export PATH
 
 PACKAGES ?= ./...
 
+<<<<<<< Updated upstream
 .PHONY: build generate lint lint-go lint-python lint-typescript test demo playground bench images dist
+=======
+.PHONY: build generate lint test demo playground bench soak images dist
+>>>>>>> Stashed changes
 
 build:
 	@test -x bin/bellows || echo "Building Bellows and its plugins (a few minutes the first time)"
@@ -83,3 +87,7 @@ dist: $(PLATFORMS:%=binaries-%)
 	@rm -f '$(DIST)'/bellows-*.tar.gz '$(DIST)'/bellows-*.tgz
 	@$(call tools,helm) && helm package charts/bellows --version '$(CHART_VERSION)' --app-version '$(VERSION)' --destination '$(DIST)'
 	@$(call release,archives,$(PLATFORMS))
+
+soak: build
+	@go build -ldflags '-s -w' -o bin/test/ ./test/soak
+	@BELLOWS_BUILT=1 exec bin/test/soak -duration '$(or $(DURATION),10m)' -seed '$(or $(SEED),0)' -size '$(or $(SIZE),300)'

@@ -22,6 +22,7 @@ type Source struct {
 	server  *http.Server
 	queries sync.Map
 	reads   atomic.Int64
+	open    atomic.Int64
 }
 
 // NewSource starts a source that ends with t.
@@ -42,7 +43,7 @@ func (s *Source) Start() {
 	s.t.Helper()
 	listener, err := net.Listen("tcp", s.address)
 	check(s.t, err)
-	server := &http.Server{Handler: http.HandlerFunc(s.serve)}
+	server := &http.Server{Handler: http.HandlerFunc(s.serve), ConnState: s.count}
 	s.server = server
 	go func() { _ = server.Serve(listener) }()
 }
@@ -53,6 +54,19 @@ func (s *Source) serve(w http.ResponseWriter, r *http.Request) {
 	query.reads.Add(1)
 	query.answer.Load().(http.HandlerFunc)(w, r)
 }
+
+func (s *Source) count(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.open.Add(1)
+	case http.StateClosed, http.StateHijacked:
+		s.open.Add(-1)
+	default:
+	}
+}
+
+// Connections counts those that are open.
+func (s *Source) Connections() int { return int(s.open.Load()) }
 
 // Reads counts the requests for all queries.
 func (s *Source) Reads() int { return int(s.reads.Load()) }

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/test/harness"
+	"github.com/bellows-autoscaler/bellows/test/soak/observer"
+)
+
+const (
+	pollingInterval = 2 * time.Second
+	cooldown        = 2 * time.Second
+	// Maximums stay under ten, where one replica more or less is outside the HPA's tolerance.
+	leastMax, mostMax = 3, 8
+
+	objectsDice = 100
+)
+
+// classes are dealt out in turn.
+var classes = []observer.Class{observer.HPA, observer.Direct, observer.Job, observer.External, observer.None, observer.Direct, observer.HPA}
+
+const ownHPA = `
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: %[1]s}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}
+  maxReplicas: %[2]d
+  behavior: {scaleUp: {policies: [{type: Pods, value: 100, periodSeconds: 1}]}, scaleDown: {stabilizationWindowSeconds: 0}}
+  metrics:`
+
+const ownMetric = `
+  - type: External
+    external:
+      metric: {name: s%d-prometheus, selector: {matchLabels: {scaledobject.keda.sh/name: %s}}}
+      target: {type: AverageValue, averageValue: "%d"}`
+
+func (s *soak) createObjects(prefix string, count int) []*observer.Object {
+	dice := s.dice(objectsDice)
+	objects := make([]*observer.Object, count)
+	for i := range objects {
+		spec := observer.Spec{At: time.Now(), Generation: 1, Class: classes[i%len(classes)], Max: randomMax(dice)}
+		o := &observer.Object{Name: fmt.Sprintf("%s-%s-%d", prefix, spec.Class, i)}
+		switch spec.Class {
+		case observer.Job:
+		case observer.External:
+			spec.Min = 1
+		default:
+			spec.Min, spec.Fallback = pick(dice, 0, 0, 1, 2), pick(dice, 0, 0, 2)
+		}
+		o.Specs = []observer.Spec{spec}
+		var triggers []keda.ScaleTrigger
+		for range pick(dice, 1, 1, 2) {
+			triggers = append(triggers, s.addTrigger(dice, o))
+		}
+		s.create(o, triggers)
+		objects[i] = o
+		s.locked(func() { s.objects[o.Name] = o })
+	}
+	return objects
+}
+
+func randomMax(dice *rand.Rand) int { return leastMax + dice.IntN(mostMax-leastMax+1) }
+
+func (s *soak) create(o *observer.Object, triggers []keda.ScaleTrigger) {
+	spec := o.Spec()
+	common := fmt.Sprintf("pollingInterval: %.0f, maxReplicaCount: %d", pollingInterval.Seconds(), spec.Max)
+	if spec.Class == observer.Job {
+		s.c.ScaledJob(o.Name, "spec: {successfulJobsHistoryLimit: 2, "+common+"}", triggers...)
+		return
+	}
+	if spec.Fallback > 0 {
+		common += fmt.Sprintf(", fallback: {failureThreshold: 2, replicas: %d}", spec.Fallback)
+	}
+	replicas := max(spec.Min, 1)
+	o.Counts = []observer.Count{{At: time.Now(), Replicas: replicas}}
+	s.c.ScaledObject(s.c.Deployment(o.Name, replicas), fmt.Sprintf(
+		"{metadata: {annotations: {bellows.dev/autoscaler-class: %s}}, spec: {minReplicaCount: %d, cooldownPeriod: %.0f, %s}}",
+		spec.Class, spec.Min, cooldown.Seconds(), common), triggers...)
+	if spec.Class == observer.External {
+		manifest := fmt.Sprintf(ownHPA, o.Name, spec.Max)
+		for position := range triggers {
+			manifest += fmt.Sprintf(ownMetric, position, o.Name, threshold)
+		}
+		s.c.Apply(manifest)
+	}
+}
+
+func (s *soak) handle(o *observer.Object) *harness.Object {
+	if o.Spec().Class == observer.Job {
+		return s.c.Object(keda.KindScaledJob, o.Name)
+	}
+	return s.c.Object(keda.KindScaledObject, o.Name)
+}
+
+func (s *soak) deleteObjects() {
+	in := client.InNamespace(s.c.Namespace)
+	for _, kind := range []client.Object{&keda.ScaledObject{}, &keda.ScaledJob{}, &autoscalingv2.HorizontalPodAutoscaler{}} {
+		s.c.Must(s.c.Client.DeleteAllOf(s.Context(), kind, in))
+	}
+	for _, o := range s.objects {
+		s.handle(o).WaitGone()
+	}
+}
+
+// edit changes one object's maximum, class, pause or template.
+func (s *soak) edit(dice *rand.Rand) error {
+	o := pick(dice, s.history.Objects...)
+	var spec observer.Spec
+	s.locked(func() { spec = o.Spec() })
+	var target client.Object = &keda.ScaledObject{}
+	if spec.Class == observer.Job {
+		target = &keda.ScaledJob{}
+	}
+	var patch string
+	switch choice, acts := dice.IntN(4), spec.Class == observer.HPA || spec.Class == observer.Direct; {
+	case spec.PausedAt > 0:
+		spec.PausedAt, patch = 0, "metadata: {annotations: {autoscaling.keda.sh/paused-replicas: null}}"
+	case acts && choice == 0:
+		spec.PausedAt = pick(dice, 2, leastMax)
+		patch = fmt.Sprintf(`metadata: {annotations: {autoscaling.keda.sh/paused-replicas: "%d"}}`, spec.PausedAt)
+	case acts && choice == 1:
+		spec.Class = map[observer.Class]observer.Class{observer.HPA: observer.Direct, observer.Direct: observer.HPA}[spec.Class]
+		patch = fmt.Sprintf("metadata: {annotations: {bellows.dev/autoscaler-class: %s}}", spec.Class)
+	case spec.Class == observer.Job && choice < 2:
+		spec.Generation++
+		patch = fmt.Sprintf(`spec: {jobTargetRef: {template: {spec: {containers: [{name: worker, image: "worker:%d"}]}}}}`, spec.Generation)
+	default:
+		next := randomMax(dice)
+		if next == spec.Max || spec.Class == observer.External { // whose bounds are its own HPA's
+			return nil
+		}
+		spec.Generation, spec.Max = spec.Generation+1, next
+		patch = fmt.Sprintf("spec: {maxReplicaCount: %d}", next)
+	}
+	spec.At = time.Now()
+	s.locked(func() { o.Specs = append(o.Specs, spec) })
+	return s.patch(target, o.Name, patch)
+}
+
+func (s *soak) createLogins() {
+	for i := range logins {
+		s.tokens[i] = "first-token"
+		s.c.Apply(`
+apiVersion: v1
+kind: Secret
+metadata: {name: $LOGIN}
+stringData: {token: $TOKEN}
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata: {name: $LOGIN}
+spec: {secretTargetRef: [{parameter: bearerToken, name: $LOGIN, key: token}]}`, "$LOGIN", loginName(i), "$TOKEN", s.tokens[i])
+	}
+}
+
+func loginName(i int) string { return fmt.Sprint("login-", i) }
+
+// rotateSecret has the sources refuse the old token before the Secret has the new one.
+func (s *soak) rotateSecret(dice *rand.Rand) error {
+	login, token := dice.IntN(logins), fmt.Sprint("token-", dice.Uint64())
+	s.locked(func() { s.tokens[login] = token })
+	sleep(s.Context(), pick(dice, 0, 2*pollingInterval))
+	return s.patch(&corev1.Secret{}, loginName(login), "stringData: {token: "+token+"}")
+}
+
+// patch applies a merge patch in YAML, however long the API server is away.
+func (s *soak) patch(target client.Object, name, text string) error {
+	patch, err := yaml.YAMLToJSONStrict([]byte(text))
+	if err != nil {
+		return err
+	}
+	target.SetNamespace(s.c.Namespace)
+	target.SetName(name)
+	for began := time.Now(); ; {
+		err := s.c.Client.Patch(s.Context(), target, client.RawPatch(types.MergePatchType, patch), client.FieldValidation(metav1.FieldValidationStrict))
+		if err == nil {
+			return nil
+		}
+		if time.Since(began) > 2*patience || !sleep(s.Context(), 500*time.Millisecond) {
+			return fmt.Errorf("patching %s: %w", name, err)
+		}
+	}
+}

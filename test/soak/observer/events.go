@@ -1,0 +1,175 @@
+package observer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Events holds that the sink got an event for everything that the watches saw,
+// in order. It takes a history whose objects have been deleted.
+func Events(h *History) []string {
+	var found findings
+	for _, o := range h.Objects {
+		for i := 1; i < len(o.Events); i++ {
+			if before, e := o.Events[i-1], o.Events[i]; e.Time.Before(before.Time) {
+				found.add(o, e.Time, "%s arrived behind the later %s", e.Type, before.Type)
+			}
+		}
+		h.expect(&found, o, h.lifecycle(o))
+		for _, eventOf := range conditionEvents {
+			h.expect(&found, o, conditionChanges(o, eventOf))
+		}
+		switch o.Spec().Class {
+		case Job:
+			h.countJobs(&found, o)
+		case HPA, Direct:
+			h.expect(&found, o, ownSteps(o))
+			h.followSteps(&found, o)
+		default:
+		}
+	}
+	return found
+}
+
+// mayBeLost reports whether the core ended so soon after some time in a span that
+// the docs allow an event of then to be lost.
+func (h *History) mayBeLost(from, to time.Time) bool {
+	return slices.ContainsFunc(h.Stalls, func(s Stall) bool {
+		return !s.CoreEnded.IsZero() && to.After(h.before(s.CoreEnded, h.Lag)) && from.Before(s.CoreEnded.Add(h.Lag))
+	})
+}
+
+// expect looks for the promised events in their order. One with no time cannot have been lost.
+func (h *History) expect(found *findings, o *Object, promised []Event) {
+	rest := o.Events
+	for _, want := range promised {
+		if h.mayBeLost(want.Time, want.Time) {
+			continue
+		}
+		i := slices.IndexFunc(rest, func(e Event) bool {
+			return e.Type == want.Type && (!want.isStep() || (e.From == want.From && e.To == want.To)) && e.Generation >= want.Generation
+		})
+		if i < 0 {
+			found.add(o, want.Time, "the sink lacks %s, or got it out of order", want)
+			return
+		}
+		rest = rest[i+1:]
+	}
+}
+
+func (e Event) isStep() bool {
+	return strings.HasPrefix(e.Type, "workload.") && strings.Contains(e.Type, ".scale")
+}
+
+func (e Event) String() string {
+	if e.isStep() {
+		return fmt.Sprintf("%s from %d to %d", e.Type, e.From, e.To)
+	}
+	return e.Type
+}
+
+func (o *Object) eventType(name string) string {
+	if o.Spec().Class == Job {
+		return "scaledjob." + name
+	}
+	return "scaledobject." + name
+}
+
+// lifecycle asks only for the last edit, since edits in quick succession may share an event.
+func (h *History) lifecycle(o *Object) []Event {
+	promised := []Event{{Type: o.eventType("created")}}
+	generation := o.Spec().Generation
+	edit := slices.IndexFunc(o.Specs, func(s Spec) bool { return s.Generation == generation })
+	if at := o.Specs[edit].At; edit > 0 && !h.mayBeLost(at, at.Add(rewatch)) {
+		promised = append(promised, Event{Time: at, Type: o.eventType("updated"), Generation: generation})
+	}
+	return append(promised, Event{Type: o.eventType("removed")})
+}
+
+// conditionEvents name the event for each state of a condition, or "" for none.
+var conditionEvents = []func(Status) string{
+	func(s Status) string { return map[string]string{"True": "ready", "False": "failed"}[s.Ready] },
+	func(s Status) string { return map[bool]string{true: "paused", false: "unpaused"}[s.Paused] },
+	func(s Status) string {
+		return map[bool]string{true: "fallback.started", false: "fallback.ended"}[s.Fallback]
+	},
+}
+
+func conditionChanges(o *Object, eventOf func(Status) string) []Event {
+	var promised []Event
+	var was Status
+	for _, now := range o.Statuses {
+		if name := eventOf(now); name != "" && name != eventOf(was) {
+			promised = append(promised, Event{Time: now.At, Type: o.eventType(name)})
+		}
+		was = now
+	}
+	return promised
+}
+
+// ownSteps are those of a workload that never had an HPA, whose steps may share an event.
+func ownSteps(o *Object) []Event {
+	if slices.ContainsFunc(o.Specs, func(s Spec) bool { return s.Class == HPA }) {
+		return nil
+	}
+	var promised []Event
+	for i := 1; i < len(o.Counts); i++ {
+		if from, to := o.Counts[i-1].Replicas, o.Counts[i]; !to.AfterGap {
+			promised = append(promised, Event{Time: to.At, Type: stepType(from, to.Replicas), From: from, To: to.Replicas})
+		}
+	}
+	return promised
+}
+
+func stepType(from, to int) string {
+	switch {
+	case from == 0:
+		return "workload.scalefromzero"
+	case to == 0:
+		return "workload.scaletozero"
+	case to > from:
+		return "workload.scaling.scaleout"
+	}
+	return "workload.scaling.scalein"
+}
+
+// followSteps holds that the steps which the sink heard of lead from the first count to the last.
+func (h *History) followSteps(found *findings, o *Object) {
+	reached := Event{To: o.Counts[0].Replicas}
+	arrive := func(count int, at time.Time) {
+		lost := slices.ContainsFunc(o.Counts[1:], func(c Count) bool {
+			return c.At.After(h.before(reached.Time, h.Lag)) && h.before(c.At, h.Lag).Before(at) && h.mayBeLost(c.At, c.At)
+		})
+		if count != reached.To && !lost {
+			found.add(o, at, "the sink heard of no step from %d to %d", reached.To, count)
+		}
+	}
+	for _, e := range o.Events {
+		if e.isStep() {
+			arrive(e.From, e.Time)
+			reached = e
+		}
+	}
+	arrive(last(o.Counts).Replicas, last(o.Counts).At)
+}
+
+// countJobs passes over a create that the API server may have left unanswered.
+func (h *History) countJobs(found *findings, o *Object) {
+	created, told := 0, 0
+	for _, job := range o.Jobs {
+		unanswered := slices.ContainsFunc(h.Stalls, func(s Stall) bool {
+			return s.APIServer && job.At.After(s.From.Add(-h.Lag)) && job.At.Before(s.To.Add(h.Lag))
+		})
+		if job.Change == Created && !unanswered && !h.mayBeLost(job.At, job.At) {
+			created++
+		}
+	}
+	for _, e := range o.Events {
+		told += e.Count
+	}
+	if told < created {
+		found.add(o, last(o.Jobs).At, "the sink heard of %d Jobs, of at least %d", told, created)
+	}
+}

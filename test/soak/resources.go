@@ -1,0 +1,42 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+
+	"github.com/bellows-autoscaler/bellows/test/soak/observer"
+)
+
+func (s *soak) resources() observer.Resources {
+	r := observer.Resources{
+		Goroutines: s.figure(s.profiles+"/debug/pprof/goroutine?debug=1", `goroutine profile: total (\d+)`),
+		HeapKiB:    s.figure(s.profiles+"/debug/pprof/heap?debug=1&gc=1", `# HeapAlloc = (\d+)`) >> 10,
+		Files:      s.figure(s.metrics+"/metrics", `\nprocess_open_fds (\d+)`),
+		Children:   len(s.c.Processes()) - 1,
+	}
+	for _, source := range s.sources {
+		r.SourceConnections += source.Connections()
+	}
+	return r
+}
+
+// figure finds a number on one of the core's pages.
+func (s *soak) figure(page, pattern string) int {
+	request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, "http://"+page, nil)
+	s.c.Must(err)
+	request.Close = true // or the connection would be counted
+	response, err := http.DefaultClient.Do(request)
+	s.c.Must(err)
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	s.c.Must(err)
+	match := regexp.MustCompile(pattern).FindSubmatch(text)
+	if match == nil {
+		s.Fatalf("%s has nothing like %q", page, pattern)
+	}
+	number, err := strconv.Atoi(string(match[1]))
+	s.c.Must(err)
+	return number
+}

@@ -1,0 +1,218 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bellows-autoscaler/bellows/test/harness"
+	"github.com/bellows-autoscaler/bellows/test/servers"
+	"github.com/bellows-autoscaler/bellows/test/soak/observer"
+)
+
+const (
+	// patience is how long a state that is overdue is still waited for, so that late is told from never.
+	patience = 2 * time.Minute
+	// steadyFor is how long every count must stay right before it is taken to have settled.
+	steadyFor = 3 * time.Second
+	// hpaReadsPerSecond sets the HPA controller's period, so that the control plane fits two cores.
+	hpaReadsPerSecond = 25
+)
+
+type options struct {
+	duration time.Duration
+	seed     uint64
+	size     int
+	// lag and settleWithin are the observer's.
+	lag, settleWithin time.Duration
+}
+
+// A soak is one run. Only the goroutine that runs it may use the verbs of c.
+type soak struct {
+	*harness.Script
+	options
+	c       *harness.Case
+	sources []*harness.Source
+	sink    *harness.Receiver
+	// metrics and profiles are addresses of the core.
+	metrics, profiles string
+
+	// mu guards the history, and what the sources answer.
+	mu      sync.Mutex
+	history observer.History
+	objects map[string]*observer.Object
+	queries []*query
+	// tokens are what the sources accept, by login.
+	tokens  [logins]string
+	running map[string]*job
+	// disturbed is set while the load and the faults go on.
+	disturbed bool
+}
+
+func newSoak(script *harness.Script, o options) *soak {
+	s := &soak{
+		Script: script, options: o,
+		metrics: servers.Loopback(servers.Port(script)), profiles: servers.Loopback(servers.Port(script)),
+		history: observer.History{Lag: o.lag, SettleWithin: o.settleWithin},
+		objects: map[string]*observer.Object{}, running: map[string]*job{},
+	}
+	s.progress("seed %d, %d objects, %s of faults; starting the control plane", o.seed, o.size, o.duration)
+	s.c = harness.Start(script, harness.Options{
+		NoPods:    true,
+		HPAPeriod: max(pollingInterval, time.Duration(o.size)*time.Second/2/hpaReadsPerSecond),
+		Args:      []string{"--metrics-bind-address", s.metrics, "--profiling-bind-address", s.profiles},
+	}).NewCase(script)
+	s.sources, s.sink = []*harness.Source{harness.NewSource(script), harness.NewSource(script)}, harness.NewReceiver(script)
+	s.c.Subscribe("sink", s.sink)
+	s.createLogins()
+	return s
+}
+
+func (s *soak) run() *observer.History {
+	h := &s.history
+	s.warmUp()
+
+	watching, stopWatching := context.WithCancel(s.Context())
+	defer stopWatching()
+	var watches sync.WaitGroup
+	s.progress("creating the objects")
+	h.Objects = s.createObjects("app", s.size)
+	s.watch(watching, &watches)
+	watches.Go(func() { s.finishJobs(watching) })
+	s.waitSettled()
+
+	s.locked(func() { s.disturbed = true })
+	s.disturb()
+	s.progress("the last fault is over")
+	s.locked(func() { s.disturbed, h.Calm = false, time.Now() })
+	s.waitSettled()
+	stopWatching()
+	watches.Wait()
+
+	s.progress("deleting the objects")
+	s.deleteObjects()
+	s.waitUntil(func() bool {
+		s.collectEvents()
+		h.After = s.resources()
+		return len(observer.Events(h)) == 0 && len(observer.Leaks(h)) == 0
+	})
+	return h
+}
+
+// warmUp takes the starting level once the core has set up all that it sets up on first use.
+func (s *soak) warmUp() {
+	s.progress("warming up")
+	for _, o := range s.createObjects("warm", len(classes)) {
+		s.handle(o).WaitReady()
+	}
+	s.deleteObjects()
+	s.c.Eventually("the core has no child", func() error { return harness.Equal(len(s.c.Processes()), 1) })
+	s.history.Before = s.resources()
+	s.locked(func() { s.objects, s.queries = map[string]*observer.Object{}, nil })
+}
+
+// disturb has the load, the edits and the faults go on side by side, each with dice of its own.
+func (s *soak) disturb() {
+	ctx, stop := context.WithCancel(s.Context())
+	defer stop()
+	var background errgroup.Group
+	// Each object's load changes about once in this time, at no more than ten a second in all.
+	turn := max(10*time.Second, time.Duration(s.size)*time.Second/10) / time.Duration(s.size)
+	for i, routine := range []struct {
+		every time.Duration
+		do    func(*rand.Rand) error
+	}{
+		{turn, s.changeLoad},
+		{4 * turn, s.breakQuery},
+		{4 * turn, s.edit},
+		{15 * time.Second, s.rotateSecret},
+		{8 * time.Second, s.upsetSink},
+	} {
+		dice := s.dice(uint64(i))
+		background.Go(func() error {
+			for sleep(ctx, routine.every/2+time.Duration(dice.Int64N(int64(routine.every)))) {
+				if err := routine.do(dice); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	s.injectFaults()
+	stop()
+	s.c.Must(background.Wait())
+	s.sink.Gate(nil)
+	s.locked(func() {
+		for _, q := range s.queries {
+			q.brokenUntil = time.Time{}
+		}
+	})
+}
+
+func (s *soak) dice(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(s.seed, stream)) }
+
+func (s *soak) waitSettled() {
+	unsettledAt := time.Now()
+	s.waitUntil(func() bool {
+		s.locked(func() {
+			if len(observer.Unsettled(&s.history)) > 0 {
+				unsettledAt = time.Now()
+			}
+		})
+		return time.Since(unsettledAt) > steadyFor
+	})
+}
+
+// waitUntil gives up in silence: it is for the observer to say what is wrong.
+func (s *soak) waitUntil(done func() bool) {
+	for began := time.Now(); !done() && time.Since(began) < patience; {
+		s.pause(500 * time.Millisecond)
+	}
+}
+
+func (s *soak) collectEvents() {
+	for _, o := range s.history.Objects {
+		o.Events = nil
+	}
+	for _, received := range s.sink.Events() {
+		if o := s.objects[path.Base(received.Subject())]; o != nil {
+			e := observer.Event{Time: received.Time(), Type: received.Short()}
+			s.c.Must(json.Unmarshal(received.Data(), &e))
+			o.Events = append(o.Events, e)
+		}
+	}
+}
+
+func (s *soak) locked(do func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	do()
+}
+
+func (s *soak) pause(d time.Duration) {
+	if !sleep(s.Context(), d) {
+		s.Fatalf("%v", s.Context().Err())
+	}
+}
+
+// sleep reports whether the whole time passed.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (s *soak) progress(format string, args ...any) {
+	s.Logf("%s %s", time.Now().Format("15:04:05.000"), fmt.Sprintf(format, args...))
+}
+
+func pick[T any](dice *rand.Rand, from ...T) T { return from[dice.IntN(len(from))] }

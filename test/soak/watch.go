@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/test/soak/observer"
+)
+
+// rewatchEvery is far shorter than an informer's backoff, so that little goes unseen.
+const rewatchEvery = 200 * time.Millisecond
+
+// watch records what the API server says, until ctx ends.
+func (s *soak) watch(ctx context.Context, watches *sync.WaitGroup) {
+	for _, kind := range []client.ObjectList{&appsv1.DeploymentList{}, &batchv1.JobList{}, &keda.ScaledObjectList{}, &keda.ScaledJobList{}} {
+		watches.Go(func() {
+			for ok := true; ok; ok = sleep(ctx, rewatchEvery) {
+				s.follow(ctx, kind.DeepCopyObject().(client.ObjectList))
+			}
+		})
+	}
+}
+
+// follow lists a kind and watches it, until either fails.
+func (s *soak) follow(ctx context.Context, list client.ObjectList) {
+	in := client.InNamespace(s.c.Namespace)
+	if s.c.Client.List(ctx, list, in) != nil {
+		return
+	}
+	s.locked(func() {
+		if jobs, ok := list.(*batchv1.JobList); ok {
+			s.catchUpWithJobs(jobs.Items)
+		}
+		_ = meta.EachListItem(list, func(object runtime.Object) error {
+			s.see(object, false, true)
+			return nil
+		})
+	})
+	watcher, err := s.c.Client.Watch(ctx, list, in, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	if err != nil {
+		return
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		if event.Type == watch.Error {
+			return
+		}
+		s.locked(func() { s.see(event.Object, event.Type == watch.Deleted, false) })
+	}
+}
+
+func (s *soak) see(object runtime.Object, deleted, afterGap bool) {
+	switch object := object.(type) {
+	case *appsv1.Deployment:
+		o, replicas := s.objects[object.Name], int(*object.Spec.Replicas)
+		if o != nil && o.Counts[len(o.Counts)-1].Replicas != replicas {
+			o.Counts = append(o.Counts, observer.Count{At: time.Now(), Replicas: replicas, AfterGap: afterGap})
+		}
+	case *keda.ScaledObject:
+		s.seeStatus(object.Name, object.Status.Conditions, int(ptr.Deref(object.Status.DesiredReplicas, -1)))
+	case *keda.ScaledJob:
+		s.seeStatus(object.Name, object.Status.Conditions, -1)
+	case *batchv1.Job:
+		s.seeJob(object, deleted)
+	}
+}
+
+func (s *soak) seeStatus(name string, conditions keda.Conditions, desired int) {
+	if o := s.objects[name]; o != nil {
+		o.Statuses = append(o.Statuses, observer.Status{
+			At: time.Now(), Ready: string(conditions.Get(keda.ConditionReady).Status), Desired: desired,
+			Paused: conditions.Get(keda.ConditionPaused).IsTrue(), Fallback: conditions.Get(keda.ConditionFallback).IsTrue(),
+		})
+	}
+}
