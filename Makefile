@@ -11,11 +11,7 @@ tools = PATH="$$(go run ./test/tools $(1))" && export PATH
 
 PACKAGES ?= ./...
 
-<<<<<<< Updated upstream
-.PHONY: build generate lint lint-go lint-python lint-typescript test demo playground bench images dist
-=======
-.PHONY: build generate lint test demo playground bench soak images dist
->>>>>>> Stashed changes
+.PHONY: build generate lint lint-go lint-python lint-typescript test demo playground bench images dist soak
 
 build:
 	@test -x bin/bellows || echo "Building Bellows and its plugins (a few minutes the first time)"
