@@ -63,6 +63,10 @@ func Launch(ctx context.Context, path string, options Options) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
+	identity, certificate, err := newIdentity()
+	if err != nil {
+		return nil, err
+	}
 	sockets, err := newSocketDir()
 	if err != nil {
 		return nil, err
@@ -73,7 +77,7 @@ func Launch(ctx context.Context, path string, options Options) (*Child, error) {
 		HandshakeConfig:  handshake.Config,
 		Plugins:          plugin.PluginSet{},
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
-		AutoMTLS:         true,
+		TLSConfig:        identity,
 		SkipHostEnv:      true,
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: sockets.path},
 		// go-plugin's own log parser can be made to panic, so it sees no line.
@@ -83,7 +87,7 @@ func Launch(ctx context.Context, path string, options Options) (*Child, error) {
 		GRPCDialOptions: slices.Concat(limits(),
 			[]grpc.DialOption{grpc.WithChainStreamInterceptor(refuseBroker)}, options.DialOptions),
 		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, _ string) (runner.Runner, error) {
-			c.process.env = slices.Concat(inheritedEnv(), options.Env, spec.Env, []string{plugin.EnvUnixSocketDir + "=" + sockets.path})
+			c.process.env = slices.Concat(inheritedEnv(), options.Env, spec.Env, []string{certificate, plugin.EnvUnixSocketDir + "=" + sockets.path})
 			return c.process, nil
 		},
 	})
