@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -48,6 +49,17 @@ func TestPython(t *testing.T) {
 	t.Run("conforms with Watch", func(t *testing.T) {
 		conformance.Test(t, conformance.Options{Binary: ticker, Timeout: patience})
 	})
+	t.Run("runs the plugin of its manual", func(t *testing.T) {
+		page, err := os.ReadFile("../../docs/python-sdk.md")
+		must(t, err)
+		_, code, _ := strings.Cut(string(page), "```python\n")
+		code, _, _ = strings.Cut(code, "```")
+		conformance.Test(t, conformance.Options{
+			Binary: plugins.Script(t, dir, "files", "#!"+python+"\n"+code), Timeout: patience,
+			Trigger: conformance.Trigger{Metadata: map[string]string{"dir": dir}},
+		})
+	})
+	t.Run("lets go of a stream that its caller left", func(t *testing.T) { releasesStreams(t, ticker) })
 	t.Run("ends its streams and exits when asked", func(t *testing.T) { stopsGracefully(t, ticker) })
 	t.Run("points at each bad key", func(t *testing.T) { detailsProblems(t, example) })
 	t.Run("as a child, serves only its host and ends with it", func(t *testing.T) { belongsToItsHost(t, example) })
@@ -101,6 +113,26 @@ func rotatesCertificates(t *testing.T, example string) {
 	}
 }
 
+func releasesStreams(t *testing.T, ticker string) {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	address, process := sidecar(t, ticker)
+	client := scalerv1.NewScalerClient(dial(t, address, nil))
+	watching, leave := context.WithCancel(ctx)
+	defer leave()
+	stream, err := client.Watch(watching, &scalerv1.WatchRequest{Trigger: &scalerv1.Trigger{Type: "ticker", InstanceKey: "key"}})
+	must(t, err)
+	_, err = stream.Recv()
+	must(t, err)
+	_, err = client.Close(ctx, &scalerv1.CloseRequest{InstanceKey: "key"})
+	must(t, err)
+	leave()
+	for !strings.Contains(process.Log(), "closed the ticker") {
+		must(t, ctx.Err())
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
 func stopsGracefully(t *testing.T, ticker string) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
@@ -147,7 +179,7 @@ func belongsToItsHost(t *testing.T, example string) {
 	defer cancel()
 	lifeline, held, err := os.Pipe()
 	must(t, err)
-	defer lifeline.Close()
+	defer func() { _ = lifeline.Close() }()
 	authority := servers.NewAuthority()
 	cmd := exec.CommandContext(ctx, example)
 	cmd.Env = []string{"BELLOWS_PLUGIN=scaler", "BELLOWS_PARENT_FD=3", "PLUGIN_UNIX_SOCKET_DIR=" + plugins.Dir(t), "PLUGIN_CLIENT_CERT=" + string(authority.Cert)}
