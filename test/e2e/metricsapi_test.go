@@ -65,14 +65,14 @@ type replica struct {
 	api, health string
 }
 
-func startReplica(c *harness.Case, certDir string) replica {
+func startReplica(c *harness.Case, certDir string, args ...string) replica {
 	r := replica{api: servers.Loopback(servers.Port(c.T)), health: servers.Loopback(servers.Port(c.T))}
 	r.Process = servers.Run(c.T, servers.Command{
 		Path: harness.Binary(c.T, "bellows"),
-		Args: []string{
+		Args: append([]string{
 			"run", "--kubeconfig", c.Cluster.Kubeconfig, "--namespace", harness.CoreNamespace, "--cert-dir", certDir, "--log-format=json",
 			"--api-bind-address", r.api, "--health-probe-bind-address", r.health, "--webhook-bind-address=127.0.0.1:0", "--metrics-bind-address=",
-		},
+		}, args...),
 		Env:   []string{"TMPDIR=" + harness.ScratchDir(c.T)},
 		Ready: servers.Serving("http://" + r.health + "/readyz"),
 	})

@@ -63,6 +63,7 @@ func newRootCommand() *cobra.Command {
 		newExplainCommand(),
 		newConformanceCommand(),
 		newPluginsCommand(),
+		newHandBackCommand(),
 		newVersionCommand(),
 	)
 	return root

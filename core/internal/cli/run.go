@@ -125,7 +125,7 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	for _, a := range f.addresses() {
 		switch {
 		case cmd.Flags().Changed(a.name):
-		case o.Local:
+		case o.Local || o.Shadow:
 			*a.value = a.local
 		default:
 			*a.value = a.inCluster
