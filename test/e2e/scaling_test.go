@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -22,7 +21,7 @@ func wakesGrowsAndSleeps(c *harness.Case, workload *harness.Workload, trigger ke
 	c.T.Helper()
 	setLoad(0)
 	history := workload.Record()
-	object := c.ScaledObject(workload, "", trigger)
+	object := c.ScaledObject(workload, "spec: {cooldownPeriod: 3600}", trigger)
 	object.WaitReady()
 	object.WaitCondition("Active", "False", "ScalerNotActive")
 
@@ -34,13 +33,14 @@ func wakesGrowsAndSleeps(c *harness.Case, workload *harness.Workload, trigger ke
 	object.WaitEvent("KEDAScaleTargetActivated")
 	c.Object("HorizontalPodAutoscaler", "keda-hpa-"+workload.Name).WaitEvent("SuccessfulRescale", "New size: 5")
 
+	// The cooldown ends only once the HPA is at its minimum. A step of the HPA's
+	// that is under way when the workload goes to sleep would wake it for a moment.
 	setLoad(0)
+	workload.WaitReplicas(1)
+	object.Patch("spec: {cooldownPeriod: 2}")
 	workload.WaitReplicas(0)
 	object.WaitEvent("KEDAScaleTargetDeactivated")
-	// The HPA may or may not get to its minimum before the cooldown ends.
-	if got := history.Counts(); !slices.Equal(got, []int{0, 1, 5, 0}) {
-		history.Is(0, 1, 5, 1, 0)
-	}
+	history.Is(0, 1, 5, 1, 0)
 }
 
 func TestScalesOnARealServer(t *testing.T) {
