@@ -22,8 +22,11 @@ watchNamespaces: []
 # Only ScaledObjects and ScaledJobs with these matchLabels and matchExpressions.
 watchSelector: {}
 
+# The class of a ScaledObject that names none: hpa, direct, external or none.
+defaultClass: hpa
+
 # A cluster has one of each of these three, so a second install turns them off.
-# Without the external metrics API the default class is direct.
+# The classes hpa and external need the external metrics API.
 externalMetricsAPI: true
 explainAPI: true
 crds: true

@@ -54,6 +54,7 @@ spec:
             - run
             - --namespace={{ .Release.Namespace }}
             - --leader-election-id={{ $name }}
+            - --default-autoscaler-class={{ .Values.defaultClass }}
             - --api-bind-address=:{{ $ports.api }}
             - --webhook-bind-address=:{{ $ports.webhooks }}
             - --metrics-bind-address=:{{ $ports.metrics }}

@@ -36,7 +36,7 @@ type Options struct {
 	// Scope is what is judged. All else is admitted, since it is another install's.
 	Scope   scope.Scope
 	Metrics prometheus.Registerer
-	// NoExternalMetrics refuses the classes that need the external metrics API.
+	// NoExternalMetrics warns of the classes that need the external metrics API.
 	NoExternalMetrics bool
 }
 

@@ -21,8 +21,9 @@ func (o Options) judgeScaledObject(ctx context.Context, so, stored *keda.ScaledO
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	v := verdict{problems: validate.ScaledObject(so, so.Class(o.DefaultClass))}
-	if o.NoExternalMetrics {
-		v.include(validate.WithoutExternalMetrics(so, so.Class(o.DefaultClass)), nil)
+	// Only a warning: while KEDA has the API, as it does during a migration, the object works.
+	if err := validate.WithoutExternalMetrics(so, so.Class(o.DefaultClass)).Err(); err != nil && o.NoExternalMetrics {
+		v.warnings = append(v.warnings, err.Error())
 	}
 	v.include(o.targetKind(so))
 	v.include(o.rivals(ctx, so, stored))

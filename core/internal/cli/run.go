@@ -99,7 +99,7 @@ object whose count differs from the one that Bellows would set.`,
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&o.CertService, "cert-service", "", "make and rotate a certificate for this Service, in place of --cert-dir")
 	flags.StringVar(&o.SidecarDir, "sidecar-dir", "", sidecarDirUsage)
-	flags.BoolVar(&f.externalMetrics, "external-metrics", true, "false if another adapter has the external metrics API; the default class is then direct")
+	flags.BoolVar(&f.externalMetrics, "external-metrics", true, "false if another adapter has the external metrics API, so that the classes hpa and external cannot work")
 	cmd.MarkFlagsMutuallyExclusive("local", "cert-dir", "cert-service")
 	for _, a := range f.addresses() {
 		flags.StringVar(a.value, a.name, "", fmt.Sprintf("host:port for %s (default: %s; under --local, %s)", a.serves, cmp.Or(a.inCluster, "off"), cmp.Or(a.local, "off")))
@@ -134,7 +134,7 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	if o.APIAddress == "" || o.WebhookAddress == "" {
 		return errors.New("--api-bind-address and --webhook-bind-address cannot be empty; give a host:port")
 	}
-	if err := errors.Join(f.completeInstall(cmd), f.completePlugins()); err != nil {
+	if err := errors.Join(f.completeInstall(), f.completePlugins()); err != nil {
 		return err
 	}
 	var namespace string
@@ -152,18 +152,14 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 }
 
 // completeInstall checks the flags that the chart sets.
-func (f *runFlags) completeInstall(cmd *cobra.Command) error {
+func (f *runFlags) completeInstall() error {
 	o := &f.options
 	if o.CertService != "" && len(validation.IsDNS1123Label(o.CertService)) > 0 {
 		return fmt.Errorf("--cert-service %q is not the name of a Service; give it with no namespace or domain", o.CertService)
 	}
 	o.NoExternalMetrics = !f.externalMetrics
-	switch {
-	case f.externalMetrics:
-	case o.Local:
+	if o.NoExternalMetrics && o.Local {
 		return errors.New("--local always registers the external metrics API; leave out --external-metrics=false")
-	case !cmd.Flags().Changed("default-autoscaler-class"):
-		o.DefaultClass = keda.ClassDirect
 	}
 	return nil
 }
