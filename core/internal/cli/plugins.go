@@ -89,17 +89,25 @@ func (f *pluginsFlags) survey(ctx context.Context, dir string, types []string) (
 	if err != nil {
 		return catalog.Catalog{}, err
 	}
-	registry, err := scalers.NewRegistry(scalers.Options{Dir: dir, SidecarDir: f.sidecarDir, Kubeconfig: f.cluster.kubeconfig, Logger: slog.New(slog.DiscardHandler)})
+	registry, stop, err := startRegistry(ctx, scalers.Options{Dir: dir, SidecarDir: f.sidecarDir, Kubeconfig: f.cluster.kubeconfig}, remotes)
 	if err != nil {
 		return catalog.Catalog{}, err
 	}
-	registry.SetRemotes(remotes)
-	running, stop := context.WithCancel(ctx)
-	var started sync.WaitGroup
-	started.Go(func() { _ = registry.Start(running) }) // it only ever returns nil
-	defer started.Wait()
 	defer stop()
 	return catalog.New(append(reported, registry.Settled(ctx).Plugins...)), ctx.Err()
+}
+
+// startRegistry runs the plugins for one command. stop returns when no child is left.
+func startRegistry(ctx context.Context, options scalers.Options, remotes []scalers.Remote) (registry *scalers.Registry, stop func(), err error) {
+	options.Logger = slog.New(slog.DiscardHandler)
+	if registry, err = scalers.NewRegistry(options); err != nil {
+		return nil, nil, err
+	}
+	registry.SetRemotes(remotes)
+	running, cancel := context.WithCancel(ctx)
+	var started sync.WaitGroup
+	started.Go(func() { _ = registry.Start(running) }) // it only ever returns nil
+	return registry, func() { cancel(); started.Wait() }, nil
 }
 
 // listRemotes returns how to reach each ScalerPlugin that offers one of the types, and the status of the others.

@@ -59,6 +59,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newRunCommand(),
+		newCheckCommand(),
 		newStatusCommand(),
 		newExplainCommand(),
 		newConformanceCommand(),

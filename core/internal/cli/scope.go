@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
 
 	api "github.com/bellows-autoscaler/bellows/core/api/explain/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/inquiry"
@@ -41,6 +42,16 @@ func (f *scopeFlags) addAllTo(cmd *cobra.Command) {
 
 // connect returns the namespace too, which is empty for all of them.
 func (f *scopeFlags) connect() (cluster *inquiry.Cluster, namespace string, err error) {
+	config, namespace, err := f.load()
+	if err != nil {
+		return nil, "", err
+	}
+	cluster, err = inquiry.Connect(config)
+	return cluster, namespace, err
+}
+
+// load is connect without the client.
+func (f *scopeFlags) load() (*rest.Config, string, error) {
 	config, namespace, err := f.cluster.load()
 	if err != nil {
 		return nil, "", err
@@ -51,8 +62,7 @@ func (f *scopeFlags) connect() (cluster *inquiry.Cluster, namespace string, err 
 	} else if len(validation.IsDNS1123Label(namespace)) > 0 {
 		return nil, "", fmt.Errorf("the namespace %q is not a valid name; it has up to 63 lower-case letters, digits and '-'", namespace)
 	}
-	cluster, err = inquiry.Connect(config)
-	return cluster, namespace, err
+	return config, namespace, nil
 }
 
 // completeName offers the objects of the namespace.

@@ -20,6 +20,8 @@ const (
 	none         = "-"
 )
 
+const red, green, yellow = "31", "32", "33"
+
 // Style says what the output can show.
 type Style struct{ Colour bool }
 
@@ -32,8 +34,15 @@ func (s Style) paint(code, text string) string {
 
 func (s Style) bold(text string) string { return s.paint("1", text) }
 
+// Alarm marks text as grave, or else as doubtful.
+func (s Style) Alarm(grave bool, text string) string {
+	if grave {
+		return s.paint(red, text)
+	}
+	return s.paint(yellow, text)
+}
+
 func (s Style) state(state api.State, text string) string {
-	const red, green, yellow = "31", "32", "33"
 	switch {
 	case state.Troubled():
 		return s.paint(red, text)

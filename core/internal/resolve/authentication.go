@@ -82,8 +82,8 @@ func newAuthentication(in scope, spec keda.TriggerAuthenticationSpec, annotation
 	if err := validate.Authentication(&spec, in.cluster).Err(); err != nil {
 		found.add(failure.Errorf(failure.Config, "%w", err))
 	}
-	for _, source := range unsupportedSources(&spec) {
-		found.add(failure.Errorf(failure.Unsupported, "%s is not supported yet; put the credentials in a Secret and use secretTargetRef", source))
+	for _, err := range Unsupported(&spec) {
+		found.add(err)
 	}
 	return &authentication{
 		scope:             in,
@@ -92,6 +92,15 @@ func newAuthentication(in scope, spec keda.TriggerAuthenticationSpec, annotation
 		allowedHosts:      patterns(annotations, keda.AnnotationAllowedHosts),
 		refusal:           found.err(),
 	}
+}
+
+// Unsupported has an error for each source of credentials that cannot be served. Each begins with the field.
+func Unsupported(spec *keda.TriggerAuthenticationSpec) []error {
+	var errs []error
+	for _, source := range unsupportedSources(spec) {
+		errs = append(errs, failure.Errorf(failure.Unsupported, "%s is not supported yet; put the credentials in a Secret and use secretTargetRef", source))
+	}
+	return errs
 }
 
 func unsupportedSources(spec *keda.TriggerAuthenticationSpec) []string {

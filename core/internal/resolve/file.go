@@ -23,6 +23,9 @@ const (
 
 // fileValues returns the parameters in a file under the root, and when to ask again.
 func (r *Resolver) fileValues(path string) (map[string]string, time.Time, error) {
+	if r.inspecting {
+		return nil, time.Time{}, errOnlyInCore
+	}
 	if r.options.FileRoot == "" {
 		return nil, time.Time{}, failure.Errorf(failure.Unsupported, "reading files is off; start Bellows with --filepath-auth-root-path")
 	}

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
@@ -70,6 +69,10 @@ func read[T any](ctx context.Context, p *pass, o object, fetch func(context.Cont
 		var none T
 		return none, failure.Errorf(failure.Config, "%.253q cannot be the name of a %s; give the name alone, without a namespace", o.Name, o.kind)
 	}
+	if p.inspecting {
+		value, err := fetch(ctx)
+		return value, o.explain(err)
+	}
 	got, ok := p.seen[o.Ref]
 	if !ok {
 		value, err := tracker.Get(ctx, p.follower, o.Ref, "credentials", func(ctx context.Context) (T, error) {
@@ -111,7 +114,7 @@ type opener func(ctx context.Context, in scope, name string) (*store, error)
 func (p *pass) secret(ctx context.Context, in scope, name string) (*store, error) {
 	o := coreObject("Secret", "secrets", in.namespace, name)
 	s, err := read(ctx, p, o, func(ctx context.Context) (*store, error) {
-		secret, err := p.options.Client.CoreV1().Secrets(in.namespace).Get(ctx, name, metav1.GetOptions{})
+		secret, err := p.getSecret(ctx, in.namespace, name)
 		if err != nil {
 			return nil, err
 		}
@@ -142,7 +145,7 @@ func (p *pass) secret(ctx context.Context, in scope, name string) (*store, error
 func (p *pass) configMap(ctx context.Context, in scope, name string) (*store, error) {
 	o := coreObject("ConfigMap", "configmaps", in.namespace, name)
 	return read(ctx, p, o, func(ctx context.Context) (*store, error) {
-		configMap, err := p.options.Client.CoreV1().ConfigMaps(in.namespace).Get(ctx, name, metav1.GetOptions{})
+		configMap, err := p.getConfigMap(ctx, in.namespace, name)
 		if err != nil {
 			return nil, err
 		}

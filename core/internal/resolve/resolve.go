@@ -39,6 +39,8 @@ type Resolver struct {
 	options Options
 	tokens  shelf[accountKey, token]
 	files   shelf[string, file]
+	// inspecting is set by NewInspector.
+	inspecting bool
 }
 
 // New returns a Resolver. It does no I/O.

@@ -32,6 +32,9 @@ func serviceAccount(namespace, name string) object {
 
 // boundToken returns a token of a ServiceAccount, and when to ask again.
 func (p *pass) boundToken(ctx context.Context, in scope, name string) (string, time.Time, error) {
+	if p.inspecting {
+		return "", time.Time{}, errOnlyInCore
+	}
 	account := serviceAccount(in.namespace, name)
 	uid, err := read(ctx, p, account, func(ctx context.Context) (types.UID, error) {
 		found, err := p.options.Client.CoreV1().ServiceAccounts(in.namespace).Get(ctx, name, metav1.GetOptions{})

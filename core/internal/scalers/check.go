@@ -2,16 +2,13 @@ package scalers
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/bellows-autoscaler/bellows/core/internal/scalers/link"
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
-	"github.com/bellows-autoscaler/bellows/sdk/host"
 )
 
 // Check validates a trigger's metadata before its credentials and variables
@@ -19,41 +16,12 @@ import (
 // may yet settle. It touches no source and no scalerAddress. Of a trigger whose
 // plugin does not answer, it says nothing.
 func (r *Registry) Check(ctx context.Context, trigger Trigger, hasAuthentication bool) []string {
-	return scrubAll(r.check(ctx, trigger, hasAuthentication), host.Redactor())
-}
-
-func (r *Registry) check(ctx context.Context, trigger Trigger, hasAuthentication bool) []string {
-	if isExternal(trigger.Type) {
-		settings := parseExternal(trigger.Metadata)
-		return append(settings.problems, settings.warnings...)
+	remarks, _ := r.Review(ctx, trigger, Lookup{HasAuthentication: hasAuthentication})
+	var texts []string
+	for _, remark := range remarks {
+		texts = append(texts, remark.Text)
 	}
-	if trigger.Type == "cpu" || trigger.Type == "memory" {
-		return nil
-	}
-	to, err := r.route(ctx, trigger.Type)
-	if err != nil {
-		return []string{err.Error()}
-	}
-	defer to.link.Hold(nil)() // a manifest has many triggers, so a child should stay for the next
-	trigger.Credentials, trigger.Env = nil, nil
-	request := newV1(rand.Text(), trigger).trigger
-	var findings []string
-	_ = to.link.Call(ctx, func(conn link.Conn) error {
-		reply, err := scalerv1.NewScalerClient(conn).GetMetricSpec(ctx, &scalerv1.GetMetricSpecRequest{Trigger: request})
-		pending := unresolved{typeOf(request, conn.Description), trigger.Metadata, hasAuthentication}
-		for _, problem := range problemsOf(err) {
-			if !pending.maySettle(problem.GetParameter()) {
-				findings = append(findings, problemText(problem))
-			}
-		}
-		for _, warning := range reply.GetWarnings() {
-			if !pending.maySettle(warning.GetParameter()) {
-				findings = append(findings, problemText(warning))
-			}
-		}
-		return nil
-	})
-	return findings
+	return texts
 }
 
 // problemsOf returns what an error of GetMetricSpec says is wrong with the trigger.
@@ -88,7 +56,7 @@ func (u unresolved) maySettle(key string) bool {
 		return u.hasAuthentication
 	}
 	for _, parameter := range u.triggerType.GetParameters() {
-		names := append([]string{parameter.GetName()}, parameter.GetAliases()...)
+		names := namesOf(parameter)
 		if slices.Contains(names, strings.TrimSuffix(key, envSuffix)) {
 			return u.maySupply(names, parameter.GetSources())
 		}

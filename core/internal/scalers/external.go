@@ -111,24 +111,33 @@ func (r *Registry) externalRoute(trigger Trigger, s externalSettings) (*route, e
 	if len(s.problems) > 0 {
 		return nil, failure.Errorf(failure.Config, "%s", strings.Join(s.problems, "; "))
 	}
-	if err := checkHosts(trigger.AllowedHosts, &scalerv1.Hosts{Names: []string{s.address}}); err != nil {
+	endpoint, config, err := externalEndpoint(trigger, s)
+	if err != nil {
 		return nil, err
+	}
+	return newRoute(r.endpoints.Link(endpoint, config), link.Label(s.address)), nil
+}
+
+// externalEndpoint works out how to reach a scalerAddress, without calling it.
+func externalEndpoint(trigger Trigger, s externalSettings) (link.EndpointKey, *tls.Config, error) {
+	endpoint := link.EndpointKey{Address: s.address}
+	if err := checkHosts(trigger.AllowedHosts, &scalerv1.Hosts{Names: []string{s.address}}); err != nil {
+		return endpoint, nil, err
 	}
 	pem := func(key string) PEM { return PEM{Name: key, Text: trigger.Credentials[key]} }
 	ca, cert, key := pem(keyCA), pem(keyClientCert), pem(keyClientKey)
-	endpoint := link.EndpointKey{Address: s.address}
 	var config *tls.Config
 	if s.enableTLS || ca.given() || cert.given() || key.given() {
 		var err error
 		if config, err = ClientTLS(SystemRoots, ca, cert, key); err != nil {
-			return nil, err
+			return endpoint, nil, err
 		}
 		config.InsecureSkipVerify = s.unsafeSSL
 		endpoint.TLS = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", ca.Text, cert.Text, key.Text, s.unsafeSSL)))
 	} else if s.forward {
-		return nil, failure.Errorf(failure.Config, "%s: needs verified TLS; set %s, or supply %s through the TriggerAuthentication", keyForward, keyEnableTLS, keyCA)
+		return endpoint, nil, failure.Errorf(failure.Config, "%s: needs verified TLS; set %s, or supply %s through the TriggerAuthentication", keyForward, keyEnableTLS, keyCA)
 	}
-	return newRoute(r.endpoints.Link(endpoint, config), link.Label(s.address)), nil
+	return endpoint, config, nil
 }
 
 // externalV1 is v1 spoken to a scalerAddress.

@@ -56,13 +56,18 @@ func targetOfHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) string {
 // ScaledObjects the older wins, and one with no creation time is the youngest.
 // Class none changes nothing, so it neither has rivals nor is one.
 func Rivals(ctx context.Context, cached client.Reader, so *keda.ScaledObject, defaultClass keda.AutoscalerClass) (Problems, error) {
-	class := so.Class(defaultClass)
-	if class == keda.ClassNone {
-		return nil, nil
-	}
 	objects, hpas, err := claimants(ctx, cached, so)
 	if err != nil {
 		return nil, fmt.Errorf("looking for other autoscalers of the target: %w", err)
+	}
+	return RivalsAmong(so, objects, hpas, defaultClass), nil
+}
+
+// RivalsAmong is Rivals for objects of so's namespace that are at hand.
+func RivalsAmong(so *keda.ScaledObject, objects []*keda.ScaledObject, hpas []*autoscalingv2.HorizontalPodAutoscaler, defaultClass keda.AutoscalerClass) Problems {
+	class := so.Class(defaultClass)
+	if class == keda.ClassNone {
+		return nil
 	}
 	var ps Problems
 	for _, other := range objects {
@@ -80,7 +85,7 @@ func Rivals(ctx context.Context, cached client.Reader, so *keda.ScaledObject, de
 			ps.otherHPA(so, class, hpa)
 		}
 	}
-	return ps, nil
+	return ps
 }
 
 func claimants(ctx context.Context, cached client.Reader, so *keda.ScaledObject) (objects []*keda.ScaledObject, hpas []*autoscalingv2.HorizontalPodAutoscaler, err error) {

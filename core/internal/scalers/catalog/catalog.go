@@ -154,7 +154,7 @@ func (c Catalog) Unknown(triggerType string) error {
 	installed := slices.AppendSeq(slices.Clone(BuiltIn), maps.Keys(c.Offers))
 	slices.Sort(installed)
 	text := fmt.Sprintf("unknown trigger type %q", triggerType)
-	if near := nearest(triggerType, installed); near != "" {
+	if near := Nearest(triggerType, installed); near != "" {
 		text += fmt.Sprintf(" (did you mean %q?)", near)
 	}
 	text += ": correct it, or install a plugin that serves it; the installed types are " + list(installed)
@@ -172,8 +172,9 @@ func list(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// nearest returns the name that word is most likely a slip for, or "".
-func nearest(word string, names []string) string {
+// Nearest returns the name that word is most likely a slip for, or "".
+func Nearest(word string, names []string) string {
+	word = fmt.Sprintf("%.253s", word)
 	best, bestDistance := "", max(len(word)/3, 1)+1
 	for _, name := range names {
 		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(name)); d < bestDistance {

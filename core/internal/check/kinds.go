@@ -1,0 +1,74 @@
+package check
+
+import (
+	"maps"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/bellows-autoscaler/bellows/core/api/crds"
+)
+
+var (
+	secretKind     = corev1.SchemeGroupVersion.WithKind("Secret")
+	configMapKind  = corev1.SchemeGroupVersion.WithKind("ConfigMap")
+	limitRangeKind = corev1.SchemeGroupVersion.WithKind("LimitRange")
+	hpaKind        = autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler")
+)
+
+type props = apiextensionsv1.JSONSchemaProps
+
+// kind is one that Bellows serves.
+type kind struct {
+	schema.GroupVersionKind
+	namespaced bool
+	schema     *props
+	// unknown is set for one that is in our groups but does not exist.
+	unknown bool
+}
+
+// kinds are by name.
+type kinds map[string]*kind
+
+func (ks kinds) names() []string { return slices.Sorted(maps.Keys(ks)) }
+
+func loadKinds() (kinds, error) {
+	definitions, err := crds.All()
+	ks := kinds{}
+	for _, d := range definitions {
+		version := d.Spec.Versions[0]
+		root := version.Schema.OpenAPIV3Schema
+		root.Properties["metadata"] = objectMeta()
+		// The API server drops the status of what is applied.
+		root.Properties["status"] = props{}
+		root.Required = append(root.Required, "metadata")
+		ks[d.Spec.Names.Kind] = &kind{
+			GroupVersionKind: schema.GroupVersionKind{Group: d.Spec.Group, Version: version.Name, Kind: d.Spec.Names.Kind},
+			namespaced:       d.Spec.Scope == apiextensionsv1.NamespaceScoped,
+			schema:           root,
+		}
+	}
+	return ks, err
+}
+
+// objectMeta is the schema of metadata, which a definition leaves to the API server.
+func objectMeta() props {
+	text := props{Type: "string"}
+	texts := props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Schema: &text}}
+	instant := props{Type: "string", Format: "date-time"}
+	listOf := func(item props) props {
+		return props{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &item}}
+	}
+	return props{Type: "object", Properties: map[string]props{
+		"name": text, "generateName": text, "namespace": text, "labels": texts, "annotations": texts,
+		"uid": text, "resourceVersion": text, "selfLink": text, "finalizers": listOf(text),
+		"generation": {Type: "integer"}, "deletionGracePeriodSeconds": {Type: "integer"},
+		"creationTimestamp": instant, "deletionTimestamp": instant, "managedFields": {},
+		"ownerReferences": listOf(props{Type: "object", Required: []string{"apiVersion", "kind", "name", "uid"}, Properties: map[string]props{
+			"apiVersion": text, "kind": text, "name": text, "uid": text, "controller": {Type: "boolean"}, "blockOwnerDeletion": {Type: "boolean"},
+		}}),
+	}}
+}

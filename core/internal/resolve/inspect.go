@@ -1,0 +1,60 @@
+package resolve
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/failure"
+)
+
+// errOnlyInCore is of a class that needs no person: nothing is known to be wrong.
+var errOnlyInCore = failure.Errorf(failure.Unavailable, "only the running autoscaler can get this value")
+
+// NewInspector returns a Resolver for a single look from outside the core, whose
+// namespace is given. It needs no follower, reads all through reader, mints no
+// token and opens no file.
+func NewInspector(reader client.Reader, namespace string) *Resolver {
+	return &Resolver{options: Options{Reader: reader, Namespace: namespace}, inspecting: true}
+}
+
+func (r *Resolver) getSecret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
+	if !r.inspecting {
+		return r.options.Client.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
+	}
+	secret := &corev1.Secret{}
+	return secret, r.options.Reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret)
+}
+
+func (r *Resolver) getConfigMap(ctx context.Context, namespace, name string) (*corev1.ConfigMap, error) {
+	if !r.inspecting {
+		return r.options.Client.CoreV1().ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+	}
+	configMap := &corev1.ConfigMap{}
+	return configMap, r.options.Reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, configMap)
+}
+
+// Parameters names all that an authentication object supplies. It is nil where the spec alone does not say.
+func Parameters(spec *keda.TriggerAuthenticationSpec) []string {
+	rest := *spec
+	rest.SecretTargetRef, rest.ConfigMapTargetRef, rest.Env, rest.BoundServiceAccountToken = nil, nil, nil, nil
+	if !reflect.ValueOf(rest).IsZero() {
+		return nil
+	}
+	names := []string{}
+	for _, source := range slices.Concat(spec.SecretTargetRef, spec.ConfigMapTargetRef) {
+		names = append(names, source.Parameter)
+	}
+	for _, source := range spec.Env {
+		names = append(names, source.Parameter)
+	}
+	for _, source := range spec.BoundServiceAccountToken {
+		names = append(names, source.Parameter)
+	}
+	return names
+}
