@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"time"
 
@@ -115,17 +116,46 @@ func (src *source) finish(r *read, reading scalers.Reading, err error) {
 		src.notify(false)
 	default:
 		src.notify(src.store(&reading, r.began))
+		src.hurried = src.hurried || src.leftOut(r)
 	}
 	src.schedule()
+}
+
+// leftOut reports whether a slot came while r ran, and has no use for its reading.
+func (src *source) leftOut(r *read) bool {
+	for slot, d := range src.slots {
+		if d.poll && (!slot.hasOwnReading() || (d.values && !r.values && !hasValues(src.reading))) {
+			return true
+		}
+	}
+	return false
 }
 
 func (src *source) fail(err error) {
 	if src.err == nil {
 		src.failingSince = time.Now()
+	} else if sameCause(src.err, err) {
+		err = src.err // or each attempt would rewrite the status
 	}
 	src.err, src.jitter = err, rand.Float64()
 	src.invalid = src.validated != src.epoch && isMistake(err)
 	src.failures++
+}
+
+// figure matches a word with a digit in it.
+var figure = regexp.MustCompile(`\b[\w.:-]*\d[\w.:-]*\b`)
+
+// sameCause reports whether two errors differ only in ports, times and request ids.
+func sameCause(a, b error) bool {
+	outline := func(err error) string {
+		return figure.ReplaceAllStringFunc(err.Error(), func(word string) string {
+			if len(word) <= len("503") { // a status or a count
+				return word
+			}
+			return ""
+		})
+	}
+	return failure.ClassOf(a) == failure.ClassOf(b) && outline(a) == outline(b)
 }
 
 func isMistake(err error) bool {

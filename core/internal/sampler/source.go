@@ -76,6 +76,10 @@ func (s *Sampler) sourceFor(trigger scalers.Trigger) *source {
 func (src *source) attach(s *slot) {
 	plan := s.owner.plan
 	d := demand{interval: plan.Interval, poll: plan.Poll, values: !plan.ActivityOnly || s.request.Cached}
+	if d.poll && !src.polled() && src.err != nil {
+		// A failure that was read on demand may have ended long ago.
+		src.reading, src.err, src.failures, src.hurried = nil, nil, 0, true
+	}
 	src.slots[s] = d
 	src.count(d, 1)
 	if d.poll && src.firstAt.IsZero() {

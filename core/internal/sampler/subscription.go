@@ -107,6 +107,9 @@ func (sub *Subscription) bind(plan Plan) {
 		case i < len(old) && old[i].request.Trigger.Type == request.Trigger.Type:
 			next.before = old[i].legacy(request.Trigger)
 		}
+		if promoted {
+			next.before.Err = nil // status has the run of failures, if it still goes on
+		}
 		sub.slots[i] = next
 		if next.source != nil {
 			next.source.attach(next)
