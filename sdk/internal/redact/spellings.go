@@ -15,6 +15,9 @@ import (
 // itself by the holes that it leaves in a message.
 const minLength = 4
 
+// maxNesting bounds the search for secrets inside secrets, whose cost would grow with the square of their length.
+const maxNesting = 4
+
 var (
 	// setting matches the switches, ports and bare addresses that share a Secret with real secrets.
 	setting = regexp.MustCompile(`(?i)^(\d{1,5}|[a-z][a-z0-9+.-]*://[a-z0-9.\[\]:-]+/?|` +
@@ -54,17 +57,7 @@ func partsOf(secret string) []string {
 	for _, match := range userinfoPassword.FindAllStringSubmatch(trimmed, -1) {
 		inner = append(inner, match[1])
 	}
-	for rest := trimmed; ; {
-		match := secretPair.FindStringSubmatchIndex(rest)
-		if match == nil {
-			break
-		}
-		// Exactly one of the three groups took part. Searching goes on inside
-		// it, since a shared access signature is itself a query.
-		start, end := max(match[2], match[4], match[6]), max(match[3], match[5], match[7])
-		inner = append(inner, rest[start:end])
-		rest = rest[start:]
-	}
+	inner = appendPairValues(inner, trimmed, maxNesting)
 	for _, part := range inner {
 		parts = append(parts, part)
 		if unescaped, err := url.PathUnescape(part); err == nil {
@@ -72,6 +65,18 @@ func partsOf(secret string) []string {
 		}
 	}
 	return append(parts, longLines(trimmed)...)
+}
+
+// appendPairValues also looks inside each value, since a shared access signature is itself a query.
+func appendPairValues(values []string, text string, depth int) []string {
+	if depth == 0 {
+		return values
+	}
+	for _, match := range secretPair.FindAllStringSubmatch(text, -1) {
+		value := match[1] + match[2] + match[3] // exactly one of them took part
+		values = appendPairValues(append(values, value), value, depth-1)
+	}
+	return values
 }
 
 // longLines returns the lines of a secret such as a PEM key, which a parser may quote one at a time.
