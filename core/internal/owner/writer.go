@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -20,6 +21,9 @@ type Writer[T client.Object] struct {
 
 	written T
 	ahead   bool
+	// doubted is the version that a failed write of the status was based on.
+	doubted T
+	inDoubt bool
 }
 
 // Latest returns the cached object, or our own later version of it.
@@ -60,7 +64,25 @@ func (w *Writer[T]) Release(ctx context.Context, obj T) error {
 
 // Status writes the status that set puts into a copy of obj.
 func (w *Writer[T]) Status(ctx context.Context, obj T, set func(T)) (T, error) {
-	return w.write(obj, set, func(next T) error { return w.Client.Status().Update(ctx, next) })
+	next, err := w.write(obj, set, func(next T) error { return w.Client.Status().Update(ctx, next) })
+	var none T
+	switch {
+	case err == nil:
+		w.doubted, w.inDoubt = none, false
+	case !apierrors.IsConflict(err):
+		w.doubted, w.inDoubt = obj, true
+	}
+	return next, err
+}
+
+// Unanswered returns, once, the version before a failed write of the status, if
+// the object has moved on since. That write may have been stored all the same.
+func (w *Writer[T]) Unanswered(latest T) (before T, moved bool) {
+	if w.inDoubt && w.doubted.GetResourceVersion() != latest.GetResourceVersion() {
+		before, w.doubted, w.inDoubt = w.doubted, before, false
+		return before, true
+	}
+	return before, false
 }
 
 func (w *Writer[T]) patch(ctx context.Context, obj T, change func(T)) (T, error) {

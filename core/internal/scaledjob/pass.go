@@ -39,6 +39,9 @@ func (p *pass) run(ctx context.Context) (err error) {
 		p.compare(ctx)
 		return nil
 	}
+	if before, moved := p.writer.Unanswered(p.sj); moved {
+		p.tellOfStatus(&before.Status)
+	}
 	if p.sj.DeletionTimestamp != nil {
 		return p.finalize(ctx)
 	}

@@ -32,6 +32,13 @@ func (p *pass) commit(ctx context.Context) error {
 		return fmt.Errorf("writing the status: %w", err)
 	}
 	p.sj = sj
+	p.tellOfStatus(&before)
+	return nil
+}
+
+// tellOfStatus reports the difference between an earlier status and the stored one.
+func (p *pass) tellOfStatus(before *keda.ScaledJobStatus) {
+	sj := p.sj
 	p.narrator.Stored(sj, sj.Spec.Triggers,
 		owner.Told{Conditions: before.Conditions, Reported: before.Reported}, owner.Told{Conditions: sj.Status.Conditions, Reported: sj.Status.Reported})
 	switch was, active := before.Conditions.Get(keda.ConditionActive), sj.Status.Conditions.Get(keda.ConditionActive); {
@@ -40,7 +47,6 @@ func (p *pass) commit(ctx context.Context) error {
 	case active.IsFalse() && !was.IsFalse():
 		p.reporter.Report(sj, report.Happening{Reason: "ScaledJobInactive", Message: active.Message})
 	}
-	return nil
 }
 
 // describe puts the observations into the status.

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/decide"
 	"github.com/bellows-autoscaler/bellows/core/internal/owner"
 	"github.com/bellows-autoscaler/bellows/core/internal/workload"
 )
@@ -62,6 +63,10 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 		slog.Debug("cannot tell who set the replicas", "namespace", p.so.Namespace, "name", p.so.Name, "error", err)
 		p.replicas = before // so that the next pass asks again
 		p.retryAt(p.now.Add(recheckEvery))
+		return false
+	}
+	if p.doubted != nil && writer.Manager == workload.FieldManager {
+		p.scaled(*before, decide.Decision{Replicas: now, Reason: p.doubted.Reason})
 		return false
 	}
 	// Some distributions run the HPA controller under another name.

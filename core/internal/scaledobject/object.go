@@ -58,6 +58,8 @@ type targetMemory struct {
 	// scaleErr is why the last write of the count failed.
 	scaleErr error
 	scaledAt time.Time
+	// doubted is the decision of a failed write, which may have been stored all the same.
+	doubted *decide.Decision
 	// excessSince is when demand began to exceed the maximum.
 	excessSince time.Time
 	// pausedAt is the paused count that has been applied.

@@ -92,6 +92,9 @@ func (p *pass) begin(ctx context.Context) error {
 		p.settings = next
 		p.view.Store(nil) // its triggers are no longer those that are about to be sampled
 	}
+	if before, moved := p.writer.Unanswered(p.so); moved && p.leader {
+		p.tellOfStatus(&before.Status, &p.so.Status)
+	}
 	if p.leader && p.so.DeletionTimestamp == nil {
 		claimed, err := p.writer.Claim(ctx, p.so, nameLabel(p.so))
 		if err != nil {
@@ -255,17 +258,23 @@ func (p *pass) setReplicas(ctx context.Context, d decide.Decision) bool {
 	}
 	p.scaleErr, p.scaledAt = err, time.Now()
 	if err != nil {
+		p.doubted = &d
 		if !failedBefore {
 			p.tellScaleFailed(from, d, err)
 		}
 		p.retryAt(p.now.Add(recheckEvery))
 		return false
 	}
-	p.replicas = &d.Replicas
+	p.scaled(from, d)
+	return true
+}
+
+// scaled records a write of ours that was stored.
+func (p *pass) scaled(from int32, d decide.Decision) {
+	p.replicas, p.doubted = &d.Replicas, nil
 	p.history = p.history.Scaled(p.settings.policy, from, d.Replicas, p.scaledAt)
 	p.journal.Changed(from, d.Replicas, string(d.Reason), p.scaledAt)
 	p.tellScaled(from, d)
-	return true
 }
 
 func (p *pass) retryAt(at time.Time) { p.again = owner.Sooner(p.again, at) }
