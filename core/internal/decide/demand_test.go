@@ -29,6 +29,7 @@ func TestWhatTheHPAIsServed(t *testing.T) {
 		"fallback currentReplicasIfLower":   {fallback: fallback(4, keda.FallbackBehaviorCurrentReplicasIfLower), trigger: fails(4), want: 40},
 		"a Value fallback is per ready pod": {fallback: fallback(6, ""), trigger: fails(4).asValue(), ready: 3, want: 20},
 		"and is rounded down":               {fallback: fallback(2, ""), trigger: fails(4).asValue(), ready: 3, want: 6.666},
+		"at the goal it asks no change":     {fallback: fallback(7, ""), trigger: fails(4).asValue(), ready: 3, want: 10},
 		"with none ready it asks no change": {fallback: fallback(6, ""), trigger: fails(4).asValue(), want: 10},
 	} {
 		p := Policy{Max: 100, Fallback: tc.fallback}

@@ -26,6 +26,8 @@ func Serve(p Policy, s Signal, state State) float64 {
 		value = s.Target * float64(*s.Goal)
 	case state.Ready == 0:
 		value = s.Target // no value leads to the goal, so ask for no change
+	case state.Replicas == max(min(*s.Goal, p.Max), p.Floor()):
+		value = s.Target // while pods start or stop, the HPA's count of ready ones is not ours
 	default:
 		// Rounding down: the HPA rounds the count up, and would overshoot by one.
 		value = math.Floor(1000*s.Target*float64(*s.Goal)/float64(state.Ready)) / 1000

@@ -73,7 +73,7 @@ func (externalClass) decide(_ context.Context, _ *pass, state decide.State) deci
 type noneClass struct{ directClass }
 
 func (p *pass) readyPods(ctx context.Context) int32 {
-	ready, err := p.ready.get(ctx, p.Workloads, p.target, p.scale)
+	ready, err := p.ready.get(ctx, p.Workloads, p.target, readyPodsToDecide)
 	p.problem = errors.Join(p.problem, err)
 	return ready
 }

@@ -69,7 +69,7 @@ func (c *Controller) tryMetric(ctx, wait context.Context, name types.NamespacedN
 	}
 	state := decide.State{Replicas: v.scale.Replicas}
 	if signal.NeedsReadyPods() {
-		if state.Ready, err = o.ready.get(ctx, c.Workloads, v.target, v.scale); err != nil {
+		if state.Ready, err = o.ready.get(ctx, c.Workloads, v.target, readyPodsToServe); err != nil {
 			return 0, time.Time{}, err
 		}
 	}

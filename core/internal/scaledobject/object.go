@@ -16,8 +16,12 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/workload"
 )
 
-// readyPodsFor is how long a count of ready pods is used.
-const readyPodsFor = 2 * time.Second
+// How long a count of ready pods is used. What is served is multiplied by the
+// HPA's own count, so any difference between the two becomes a wrong step.
+const (
+	readyPodsToDecide = 2 * time.Second
+	readyPodsToServe  = 100 * time.Millisecond
+)
 
 // object is what is remembered of one ScaledObject between passes. A restart
 // loses it, so nothing that safety rests on is only here. Passes over one
@@ -101,11 +105,11 @@ type readyPods struct {
 	at    time.Time
 }
 
-func (r *readyPods) get(ctx context.Context, workloads *workload.Client, target workload.Target, scale workload.Scale) (int32, error) {
+func (r *readyPods) get(ctx context.Context, workloads *workload.Client, target workload.Target, maxAge time.Duration) (int32, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if time.Since(r.at) > readyPodsFor {
-		count, err := workloads.ReadyPods(ctx, target, scale)
+	if time.Since(r.at) > maxAge {
+		count, err := workloads.ReadyPods(ctx, target)
 		if err != nil {
 			return 0, err
 		}

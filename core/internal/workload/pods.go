@@ -35,12 +35,17 @@ func (c *Client) PodSpec(ctx context.Context, f *tracker.Follower, t Target) (*c
 }
 
 // ReadyPods counts the pods that the HPA would: those that are Running and Ready.
-func (c *Client) ReadyPods(ctx context.Context, t Target, s Scale) (int32, error) {
-	if s.Selector == "" {
+func (c *Client) ReadyPods(ctx context.Context, t Target) (int32, error) {
+	// A custom resource has its selector in its status, which changes with no new generation.
+	s, err := c.fetchScale(ctx, t)
+	if err != nil {
+		return 0, err
+	}
+	if s.selector == "" {
 		return 0, failure.Errorf(failure.Config, "%s gives no pod selector in /scale, and metricType Value needs one; use AverageValue", t)
 	}
 	// Resource version 0 is served from the API server's cache.
-	pods, err := c.kube.CoreV1().Pods(t.Namespace).List(ctx, metav1.ListOptions{LabelSelector: s.Selector, ResourceVersion: "0"})
+	pods, err := c.kube.CoreV1().Pods(t.Namespace).List(ctx, metav1.ListOptions{LabelSelector: s.selector, ResourceVersion: "0"})
 	if err != nil {
 		return 0, fmt.Errorf("counting the ready pods of %s: %w", t, err)
 	}

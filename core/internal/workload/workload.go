@@ -86,8 +86,7 @@ func (c *Client) Find(kind schema.GroupVersionKind, namespace, name string) (Tar
 // Scale is what /scale said of a workload.
 type Scale struct {
 	Replicas int32
-	// Selector matches its pods.
-	Selector string
+	selector string
 	version  string
 }
 
@@ -113,7 +112,7 @@ func (c *Client) fetchScale(ctx context.Context, t Target) (Scale, error) {
 	if err != nil {
 		return Scale{}, fmt.Errorf("reading the replicas of %s: %w", t, err)
 	}
-	return Scale{Replicas: s.Spec.Replicas, Selector: s.Status.Selector, version: s.ResourceVersion}, nil
+	return Scale{Replicas: s.Spec.Replicas, selector: s.Status.Selector, version: s.ResourceVersion}, nil
 }
 
 // whyNoScale tells a missing workload from one that cannot be scaled: both are a 404.
