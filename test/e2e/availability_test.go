@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/test/cluster"
 	"github.com/bellows-autoscaler/bellows/test/harness"
@@ -119,6 +122,22 @@ func TestReplicasSurviveEachOtherAndTheAPIServer(t *testing.T) {
 			return harness.Equal(replicas, 6)
 		})
 	})
+
+	aLocalCoreStandsBackForKEDA(t, other, otherWeb, otherQuery)
+}
+
+func aLocalCoreStandsBackForKEDA(t *testing.T, c *harness.Case, web *harness.Workload, query *harness.Query) {
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "operator.keda.sh"},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("keda"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
+	}
+	c.Must(c.Client.Create(t.Context(), lease))
+	waitLogged(c, c.Core, "KEDA's operator holds its Lease", "default/operator.keda.sh")
+	query.Set(20)
+	c.Object("ScaledObject", "web").WaitMetric("s0-prometheus", 20)
+	web.Holds(6, 2*time.Second)
+	c.Must(c.Client.Delete(t.Context(), lease))
+	web.WaitReplicas(2)
 }
 
 func aFrozenLeaderStartsNoWrite(r *trio) {
