@@ -6,7 +6,6 @@ import (
 	"io"
 	"log"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
@@ -18,8 +17,6 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/bellows-autoscaler/bellows/test/harness"
 	"github.com/bellows-autoscaler/bellows/test/servers"
@@ -39,8 +36,8 @@ func newWriteSpy(t *testing.T, c *harness.Case, login *rest.Config) *writeSpy {
 	c.Must(err)
 	transport, err := rest.TransportFor(login)
 	c.Must(err)
-	s := &writeSpy{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
-	server := httptest.NewServer(&httputil.ReverseProxy{
+	s := &writeSpy{}
+	s.kubeconfig = serveAsAPIServer(t, c, &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			s.mu.Lock()
@@ -51,12 +48,6 @@ func newWriteSpy(t *testing.T, c *harness.Case, login *rest.Config) *writeSpy {
 		},
 		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
 	})
-	t.Cleanup(server.Close)
-	c.Must(clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"spy": {Server: server.URL}},
-		Contexts:       map[string]*clientcmdapi.Context{"spy": {Cluster: "spy"}},
-		CurrentContext: "spy",
-	}, s.kubeconfig))
 	return s
 }
 

@@ -51,7 +51,14 @@ func startCoreBehindJobProxy(t *testing.T, c *harness.Case) *jobProxy {
 			return nil
 		},
 	}}
-	server := httptest.NewServer(p)
+	c.StartCore("--kubeconfig", serveAsAPIServer(t, c, p))
+	return p
+}
+
+// serveAsAPIServer returns a kubeconfig that leads to the proxy.
+func serveAsAPIServer(t *testing.T, c *harness.Case, proxy http.Handler) string {
+	t.Helper()
+	server := httptest.NewServer(proxy)
 	t.Cleanup(server.Close)
 
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
@@ -60,8 +67,7 @@ func startCoreBehindJobProxy(t *testing.T, c *harness.Case) *jobProxy {
 		Contexts:       map[string]*clientcmdapi.Context{"proxy": {Cluster: "proxy"}},
 		CurrentContext: "proxy",
 	}, kubeconfig))
-	c.StartCore("--kubeconfig", kubeconfig)
-	return p
+	return kubeconfig
 }
 
 func (p *jobProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
