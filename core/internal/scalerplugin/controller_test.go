@@ -9,11 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	kubefake "k8s.io/client-go/kubernetes/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	bellows "github.com/bellows-autoscaler/bellows/core/api/bellows/v1alpha1"
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 	"github.com/bellows-autoscaler/bellows/test/servers"
@@ -37,9 +39,9 @@ func TestEveryReplicaRegistersAPluginAndOnlyTheLeaderReports(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	elected := make(chan struct{})
+	role := leadership.New(leadership.Options{Client: kubefake.NewClientset()})
 	r := &reconciler{
-		client: apiWith(t, object), registry: registry, elected: elected, listed: registry.AwaitRemotes(),
+		client: apiWith(t, object), registry: registry, role: role, listed: registry.AwaitRemotes(),
 		secrets: &secrets{follower: tracker.New(nil, nil).Follow(func() {})},
 	}
 	reconciled := func() keda.Condition {
@@ -56,7 +58,9 @@ func TestEveryReplicaRegistersAPluginAndOnlyTheLeaderReports(t *testing.T) {
 	if installed, _ := registry.Catalog(); ready.Reason != "" || installed.Offers["tickets"].Plugin.Name != "tickets" {
 		t.Errorf("a follower wrote %+v, and has the offers %v", ready, installed.Offers)
 	}
-	close(elected)
+	elected := role.Changed()
+	go func() { _ = role.Run(t.Context()) }()
+	<-elected
 	ready = reconciled()
 	if ready.Reason != "Misconfigured" || !strings.Contains(ready.Message, "Unix socket") || !slices.Equal(object.Status.TriggerTypes, []string{"tickets"}) {
 		t.Errorf("the leader wrote %+v", object.Status)
