@@ -1,0 +1,164 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/bellows-autoscaler/bellows/test/harness"
+	"github.com/bellows-autoscaler/bellows/test/servers"
+)
+
+const (
+	releaseName = "bellows"
+	metricsAPI  = "v1beta1.external.metrics.k8s.io"
+	explainAPI  = "v1alpha1.explain.bellows.dev"
+)
+
+// A helmRelease is the chart in a cluster, with stand-ins for the kubelet and
+// the Service's routing. Its case is the release's namespace.
+type helmRelease struct {
+	*harness.Case
+	t *testing.T
+	// ports are the Service's, by name.
+	ports  map[string]int
+	images map[string]image
+
+	mu   sync.Mutex
+	pods []*pod
+}
+
+func newRelease(t *testing.T, install *harness.Install) *helmRelease {
+	r := &helmRelease{Case: install.CaseIn(t, harness.CoreNamespace), t: t, ports: map[string]int{}, images: map[string]image{}}
+	for _, name := range []string{"api", "webhooks"} {
+		r.ports[name] = servers.Port(t)
+		listener, err := net.Listen("tcp", servers.Loopback(r.ports[name]))
+		must(t, err)
+		t.Cleanup(func() { listener.Close() })
+		go r.route(listener, name)
+	}
+	return r
+}
+
+// helmEnv keeps Helm from the settings and the cluster of the person who runs the tests.
+func helmEnv(t *testing.T, kubeconfig string) []string {
+	home := t.TempDir()
+	return []string{"KUBECONFIG=" + kubeconfig, "HOME=" + home, "HELM_CACHE_HOME=" + home, "HELM_CONFIG_HOME=" + home, "HELM_DATA_HOME=" + home}
+}
+
+func valuesFile(t *testing.T, values string) string {
+	path := filepath.Join(t.TempDir(), "values.yaml")
+	must(t, os.WriteFile(path, []byte(values), 0o600))
+	return path
+}
+
+func (r *helmRelease) helm(args ...string) {
+	r.t.Helper()
+	run(r.t, "", helmEnv(r.t, r.Cluster.Kubeconfig), servers.Require(r.t, servers.Helm), args...)
+}
+
+// deploy installs or upgrades the packaged chart, and runs the pods that the cluster makes of it.
+func (r *helmRelease) deploy(values, verb string) {
+	r.t.Helper()
+	r.helm(verb, releaseName, only(r.t, dist(r.t), "bellows-*.tgz"), "--namespace", r.Namespace, "--values", valuesFile(r.t, values),
+		"--set", fmt.Sprintf("ports.api=%d,ports.webhooks=%d", r.ports["api"], r.ports["webhooks"]))
+	// No cluster IP routes here.
+	r.Object("Service", releaseName).Patch("spec: {type: ExternalName, externalName: localhost}")
+
+	var specs corev1.PodList
+	r.Eventually("the Deployment's two pods are admitted and behind the Service", func() error {
+		var deployment appsv1.Deployment
+		var service corev1.Service
+		r.Must(errors.Join(r.Get(releaseName, &deployment), r.Get(releaseName, &service)))
+		if s := deployment.Status; s.ObservedGeneration != deployment.Generation || s.UpdatedReplicas != 2 || s.Replicas != 2 {
+			return fmt.Errorf("its status is %+v", s)
+		}
+		r.Must(r.Client.List(r.t.Context(), &specs, client.InNamespace(r.Namespace), client.MatchingLabels(service.Spec.Selector)))
+		return harness.Equal(len(specs.Items), 2)
+	})
+	var started []*pod
+	for i := range specs.Items {
+		started = append(started, r.runPod(&specs.Items[i]))
+	}
+	for _, p := range started {
+		r.Eventually(p.Name+" passes its probes", p.passesProbes)
+	}
+	r.replacePods(started)
+}
+
+func (r *helmRelease) replacePods(pods []*pod) {
+	r.mu.Lock()
+	old := r.pods
+	r.pods = pods
+	r.mu.Unlock()
+	for _, p := range old {
+		p.stop()
+	}
+}
+
+// route hands each connection to the next pod.
+func (r *helmRelease) route(listener net.Listener, port string) {
+	for turn := 0; ; turn++ {
+		caller, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		r.mu.Lock()
+		pods := r.pods
+		r.mu.Unlock()
+		go func() {
+			defer caller.Close()
+			if len(pods) == 0 {
+				return
+			}
+			backend, err := net.Dial("tcp", pods[turn%len(pods)].addresses[port])
+			if err != nil {
+				return
+			}
+			go func() {
+				defer backend.Close()
+				_, _ = io.Copy(backend, caller)
+			}()
+			_, _ = io.Copy(caller, backend)
+		}()
+	}
+}
+
+func apiService(name string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": map[string]any{"name": name},
+	}}
+}
+
+// direct is an administrator's login to one pod, which trusts only bundle.
+func (r *helmRelease) direct(p *pod, port string, bundle []byte) *rest.Config {
+	config := rest.CopyConfig(r.Cluster.Config)
+	config.Host, config.CAData, config.ServerName = "https://"+p.addresses[port], bundle, releaseName+"."+r.Namespace+".svc"
+	return config
+}
+
+// wantNothingForbidden also catches a refusal that a feature works around.
+func (r *helmRelease) wantNothingForbidden() {
+	r.t.Helper()
+	for _, p := range r.pods {
+		metrics, err := p.get("metrics", "/metrics")
+		r.Must(errors.Join(err, harness.Contains(metrics, `rest_client_requests_total{code="200"`)))
+		if strings.Contains(metrics, `rest_client_requests_total{code="403"`) {
+			refusals := slices.DeleteFunc(strings.Split(p.processes[0].Log(), "\n"), func(line string) bool { return !strings.Contains(line, "forbidden") })
+			r.t.Errorf("the API server refused %s a request:\n%s", p.Name, strings.Join(refusals[:min(len(refusals), 10)], "\n"))
+		}
+	}
+}
