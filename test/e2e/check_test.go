@@ -12,6 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -72,10 +73,39 @@ spec:
 			t.Errorf("%s: %s%+v", flag, diff, result)
 		}
 	}
+	limited := kubeconfigThatListsOnlyKEDA(c)
+	c.Eventually("a user who may not read Secrets is told so, and gets the rest", func() error {
+		result := bellowsCLI(c, "check", "--kubeconfig", limited)
+		return harness.Contains(result.out, "warning: you may not read objects of the kind Secret", "no-such-type", "3 errors")
+	})
 	if source.Reads() > 0 {
 		t.Error("the source was read")
 	}
 	agreesWithTheAPIServer(t, c)
+}
+
+func kubeconfigThatListsOnlyKEDA(c *harness.Case) string {
+	c.Apply(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: checker}
+rules: [{apiGroups: [keda.sh, eventing.keda.sh], resources: ["*"], verbs: [get, list]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: checker}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: checker}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: checker}]
+`)
+	config, err := clientcmd.LoadFromFile(c.Cluster.Kubeconfig)
+	c.Must(err)
+	c.Must(clientcmd.ResolveLocalPaths(config))
+	for _, user := range config.AuthInfos {
+		user.Impersonate = "checker"
+	}
+	path := filepath.Join(harness.ScratchDir(c.T), "kubeconfig")
+	c.Must(clientcmd.WriteToFile(*config, path))
+	return path
 }
 
 // agreesWithTheAPIServer holds the check of files to the verdict on a strict dry run.

@@ -3,12 +3,14 @@ package check
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
@@ -87,6 +89,9 @@ func (in *intake) take(file manifest.File, n *manifest.Node, implied schema.Grou
 		in.admit(o)
 	case gvk.Kind != "" && gvk.Version != "":
 		in.report.Skipped++
+		if field, fault := storeFault(n, gvk); fault != "" {
+			in.report.add(Finding{Severity: Warning, File: file.Name, Line: n.LineOf(field...), Field: field.String(), Message: fault})
+		}
 		// The values of a file that SOPS encrypted are not those that get applied.
 		in.shelf.put(gvk, client.ObjectKey{Namespace: namespaceOf(n, in.Namespace), Name: n.Get("metadata", "name").Text()},
 			&shelved{node: n, doubtful: n.Get("sops") != nil})
@@ -98,6 +103,33 @@ func (in *intake) take(file manifest.File, n *manifest.Node, implied schema.Grou
 	case !file.Found || isOurGroup(gvk.Group):
 		refuse(n.Line, "this is not a Kubernetes object; it needs apiVersion and kind at its top level")
 	}
+}
+
+// storeFault says why the API server would refuse a Secret or ConfigMap, and so leave a trigger without it.
+func storeFault(n *manifest.Node, gvk schema.GroupVersionKind) (path, string) {
+	holdsData := n.Get("data") != nil || n.Get("stringData") != nil
+	switch {
+	case gvk.Group != "" || !holdsData:
+		return nil, ""
+	case gvk != secretKind && gvk != configMapKind:
+		return at("kind"), "this looks like a Secret or a ConfigMap, but has another kind or apiVersion; correct that"
+	case len(validation.IsDNS1123Subdomain(n.Get("metadata", "name").Text())) > 0 && n.Get("metadata", "generateName") == nil:
+		return at("metadata.name"), "this " + gvk.Kind + " has no valid name, so nothing can refer to it; use lower-case letters, digits, '-' and '.'"
+	}
+	for _, field := range []string{"data", "stringData"} {
+		for _, key := range n.Get(field).Keys() {
+			p, value := path{field, key}, n.Get(field, key)
+			if _, isText := value.Value.(string); !isText && value.Value != nil {
+				return p, fmt.Sprintf("%s of this %s is %s, but must be a string; put the value in quotes", p, gvk.Kind, describe(value))
+			}
+			if gvk == secretKind && field == "data" && n.Get("sops") == nil {
+				if _, err := base64.StdEncoding.DecodeString(value.Text()); err != nil {
+					return p, fmt.Sprintf("%s of this Secret is not base64; encode it, or move it to stringData", p)
+				}
+			}
+		}
+	}
+	return nil, ""
 }
 
 func isOurGroup(group string) bool {
@@ -118,12 +150,12 @@ func (in *intake) kindOf(n *manifest.Node, gvk schema.GroupVersionKind) *kind {
 		return nil
 	}
 	switch near := nearest(gvk.Kind, in.kinds.names()); {
-	case near != "":
-		return in.kinds[near]
 	case n.Get("spec", "jobTargetRef") != nil:
 		return in.kinds[keda.KindScaledJob]
 	case n.Get("spec", "scaleTargetRef") != nil:
 		return in.kinds[keda.KindScaledObject]
+	case near != "":
+		return in.kinds[near]
 	case gvk.Kind == "" || strings.HasSuffix(gvk.Kind, "List"):
 		return nil
 	}

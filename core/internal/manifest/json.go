@@ -37,7 +37,7 @@ func (p *jsonParser) next() (json.Token, *Problem) {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, problemAt(p.line, "the JSON ends too early; close each string, bracket and brace")
 	case err != nil:
-		return nil, problemAt(p.line, "this is not valid JSON; look for a missing or extra comma, quote or bracket here or on the line before")
+		return nil, problemAt(p.line, "this is not valid JSON; look for a missing or extra comma, quote or bracket, or a comment, here or on the line before")
 	}
 	return token, nil
 }

@@ -108,6 +108,9 @@ func TestBadInputIsRefusedWithLineAndCure(t *testing.T) {
 	}{
 		"a tab":                       {"a: 1\n---\nb:\n\tc: hunter2\n", 4, "not tabs"},
 		"a slip of indentation":       {"x: 1\na:\n  b:\n    c: 1\n    d: 1\n   e: 2\nf: 3\n", 6, "indentation"},
+		"a Markdown fence":            {"```yaml\na: 1\n```\n", 1, "Markdown fence"},
+		"a no-break space":            {"a:\u00a0b\nc: 1\n", 2, "no-break space"},
+		"a comment before JSON":       {"// note\n{\n\"a\": 1}", 3, "// comments"},
 		"a colon in a value":          {"a: 1\nb: c: hunter2\n", 2, "in quotes"},
 		"a template":                  {"a: 1\nb: {{ .Values.x }}\n", 2, "helm template"},
 		"a password that is an alias": {"a: 1\nb: *hunter2\nc: 1\n", 2, "no anchor"},

@@ -38,11 +38,18 @@ func syntaxProblem(text string, firstLine int, err error) *Problem {
 		})
 	}
 	cure := "check the indentation, quotes and brackets here and on the line before"
+	before := strings.Join(lines[max(i-1, 0):i+1], "")
 	indent := lines[i][:len(lines[i])-len(strings.TrimLeftFunc(lines[i], unicode.IsSpace))]
 	switch {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// The parser quotes the name, which may be a password that begins with *.
 		cause, cure = "an alias has no anchor", "define the anchor earlier in this document, or put the value in quotes"
+	case strings.HasPrefix(lines[i], "```"):
+		cure = "remove the Markdown fence around the manifest"
+	case strings.Contains(before, ":\u00a0"):
+		cure = "put a plain space after the colon, here or on the line before, in place of the no-break space"
+	case strings.HasPrefix(strings.TrimSpace(text), "//"):
+		cure = "remove the // comments, which neither JSON nor YAML has"
 	case strings.Trim(indent, " \n") != "" || strings.Contains(cause, "tab character"):
 		cure = "indent with plain spaces, not tabs or no-break spaces"
 	case strings.Contains(lines[i], "{{"):

@@ -59,3 +59,11 @@ spec:
     - {type: prometheus, metadata: &query {serverAddress: "http://p", query: up, threshold: "1", authModes: bearer}, authenticationRef: {name: minted}}
     - {type: prometheus, metadata: {<<: *query, authModes: "", awsRegion: eu-west-1}, authenticationRef: {name: minted}} #error: not supported
     - {type: cpu, metadata: {password:hunter2hunter2}} #warning: starts no Jobs #warning: has no value
+---
+apiVersion: v1
+kind: List
+items:
+  - {apiVersion: v1, kind: SECRET, metadata: {name: a}, stringData: {}} #warning: looks like a Secret
+  - {apiVersion: v1, kind: Secret, metadata: {name: My Login}, stringData: {}} #warning: no valid name
+  - {apiVersion: v1, kind: Secret, metadata: {name: b}, data: {token: hunter2hunter2}} #warning: not base64
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {port: 5672}} #warning: put the value in quotes
