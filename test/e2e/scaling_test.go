@@ -57,6 +57,15 @@ func TestScalesOnARealServer(t *testing.T) {
 	}
 }
 
+func TestThePrometheusExampleScales(t *testing.T) {
+	c := harness.Shared(t)
+	source := harness.NewSource(t)
+	source.Query(`sum(jobs_waiting{queue="emails"})`).Set(30)
+	worker := c.Deployment("worker", 0)
+	c.ApplyExample("prometheus.yaml", "http://prometheus.monitoring.svc:9090", source.URL)
+	worker.WaitReplicas(3)
+}
+
 func TestScalesThroughThePluginListeningAsExternal(t *testing.T) {
 	c := harness.Shared(t)
 	server := servers.Prometheus(t)
