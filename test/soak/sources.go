@@ -68,7 +68,7 @@ func (s *soak) changeLoad(dice *rand.Rand) error {
 func (s *soak) breakQuery(dice *rand.Rand) error {
 	s.locked(func() {
 		q := pick(dice, s.queries...)
-		q.failure, q.brokenUntil = pick(dice, failures...), time.Now().Add(pick[time.Duration](dice, 2, 8, 25)*time.Second)
+		q.failure, q.brokenUntil = pick(dice, failures...), time.Now().Add(pick(dice, 2*time.Second, 8*time.Second, 25*time.Second))
 	})
 	return nil
 }

@@ -28,6 +28,6 @@ func fallbackGoal(f *keda.Fallback, current int32) int32 {
 // Failures counts a run of failures once per polling interval, however often
 // the source was really asked, and says when the count next rises.
 func Failures(since time.Time, interval time.Duration, now time.Time) (count int32, next time.Time) {
-	intervals := max(now.Sub(since), 0)/interval + 1
-	return int32(min(intervals, math.MaxInt32)), since.Add(intervals * interval)
+	elapsed := max(now.Sub(since), 0)
+	return int32(min(elapsed/interval+1, math.MaxInt32)), since.Add(elapsed.Truncate(interval) + interval)
 }

@@ -62,7 +62,7 @@ func (g *guard) afford(v reflect.Value) bool {
 func (g *guard) divisor(args ...any) (any, error) {
 	v := reflect.ValueOf(args[0])
 	switch {
-	case !(v.CanInt() && v.Int() == 0) && !(v.CanFloat() && v.Float() == 0):
+	case (!v.CanInt() || v.Int() != 0) && (!v.CanFloat() || v.Float() != 0):
 		return args[0], nil
 	case g.trial:
 		return 1, nil

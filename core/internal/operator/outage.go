@@ -32,7 +32,7 @@ type patient struct {
 }
 
 func (p patient) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.Method != http.MethodGet || !(isWatch(req) || req.URL.Query().Has("resourceVersion")) {
+	if req.Method != http.MethodGet || (!isWatch(req) && !req.URL.Query().Has("resourceVersion")) {
 		return p.next.RoundTrip(req)
 	}
 	for {
