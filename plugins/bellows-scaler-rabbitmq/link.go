@@ -21,7 +21,8 @@ const (
 	// while. The core backs off each trigger, but not hundreds of them together.
 	unreachablePause = 250 * time.Millisecond
 	firstRefusal     = time.Second
-	longestRefusal   = 8 * time.Second
+	// longestRefusal adds to the core's own backoff when the cure is on the broker's side.
+	longestRefusal = 4 * time.Second
 
 	maxChannels     = 32
 	maxIdleChannels = 4
