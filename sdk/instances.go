@@ -70,7 +70,7 @@ func (s *instances) acquire(kind *Type, trigger *scalerv1.Trigger, keep bool) *i
 	secrets := kind.schema.Secrets(trigger)
 	in := &instance{
 		set: s, key: key, kind: kind, trigger: trigger,
-		secrets: redact.New(secrets...), forgetSecrets: process.HideInLogs(secrets),
+		secrets: redact.ForTrigger(secrets, kind.schema.PlainMetadata(trigger)), forgetSecrets: process.HideInLogs(secrets),
 		opened:  make(chan struct{}),
 		holders: 2, // the caller, and open
 	}

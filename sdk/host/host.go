@@ -28,6 +28,12 @@ func Redactor(secrets ...string) func(text string) string {
 	return redact.New(secrets...).Text
 }
 
+// TriggerRedactor is Redactor for the messages of one trigger. A quoted name from its
+// metadata, and the host of any of its URLs, stay readable though a secret is spelt alike.
+func TriggerRedactor(secrets []string, metadata map[string]string) func(text string) string {
+	return redact.ForTrigger(secrets, metadata).Text
+}
+
 func limits() []grpc.DialOption {
 	return []grpc.DialOption{
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.MaxCallSendMsgSize(MaxMessageBytes)),

@@ -46,7 +46,7 @@ type instance struct {
 func newInstance(trigger Trigger, v1, keda protocol, find func(context.Context) (*route, error)) *instance {
 	secrets := slices.AppendSeq(slices.Collect(maps.Values(trigger.Credentials)), maps.Values(trigger.Env))
 	return &instance{
-		find: find, v1: v1, keda: keda, secrets: secrets, redact: host.Redactor(secrets...),
+		find: find, v1: v1, keda: keda, secrets: secrets, redact: host.TriggerRedactor(secrets, trigger.Metadata),
 		streamBudget: rate.NewLimiter(floodPerSecond, floodBurst),
 	}
 }

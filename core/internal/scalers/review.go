@@ -41,7 +41,7 @@ func (r *Registry) Review(ctx context.Context, trigger Trigger, lookup Lookup) (
 		trigger.Credentials, trigger.Env = nil, nil
 	}
 	problems, warnings, err := r.review(ctx, trigger, lookup)
-	redact := host.Redactor(slices.AppendSeq(slices.Collect(maps.Values(trigger.Credentials)), maps.Values(trigger.Env))...)
+	redact := host.TriggerRedactor(slices.AppendSeq(slices.Collect(maps.Values(trigger.Credentials)), maps.Values(trigger.Env)), trigger.Metadata)
 	var remarks []Remark
 	for _, text := range scrubAll(problems, redact) {
 		remarks = append(remarks, Remark{Text: text})

@@ -73,6 +73,17 @@ func (s *Schema) Secrets(t *scalerv1.Trigger) []string {
 	return secrets
 }
 
+// PlainMetadata returns the metadata of the parameters that are not secret.
+func (s *Schema) PlainMetadata(t *scalerv1.Trigger) map[string]string {
+	plain := map[string]string{}
+	for key, value := range t.GetMetadata() {
+		if f := s.fieldFor(key); f != nil && !f.Secret {
+			plain[key] = value
+		}
+	}
+	return plain
+}
+
 // sourcesFor lets an external trigger take credentials from the environment,
 // since by default nothing else carries them there.
 func (f *field) sourcesFor(t *scalerv1.Trigger) []scalerv1.ParameterSource {

@@ -23,6 +23,8 @@ var userinfoPassword = regexp.MustCompile(`://[^\s:/?#"]*:([^\s/"]+)@`)
 // Redactor hides only the passwords of URLs.
 type Redactor struct {
 	spellings func() []string
+	// names is nil unless ForTrigger made the Redactor.
+	names func() []string
 }
 
 // New returns a Redactor for the secrets. It is cheap: the work waits for the first call of Text.
@@ -40,7 +42,7 @@ func (r *Redactor) Text(text string) string {
 	}
 	if r != nil {
 		for _, spelling := range r.spellings() {
-			found = appendMatches(found, text, spelling)
+			found = r.appendMatches(found, text, spelling)
 		}
 	}
 	if len(found) == 0 {
@@ -51,14 +53,14 @@ func (r *Redactor) Text(text string) string {
 
 type span struct{ start, end int }
 
-func appendMatches(found []span, text, secret string) []span {
+func (r *Redactor) appendMatches(found []span, text, secret string) []span {
 	for from := 0; ; {
 		offset := strings.Index(text[from:], secret)
 		if offset < 0 {
 			return found
 		}
 		match := span{from + offset, from + offset + len(secret)}
-		if len(secret) >= wholeWordsBelow || standsAlone(text, match) {
+		if (len(secret) >= wholeWordsBelow || standsAlone(text, match)) && !r.inName(text, match) {
 			found = append(found, match)
 		}
 		from = match.start + 1

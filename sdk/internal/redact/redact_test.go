@@ -31,6 +31,7 @@ func TestText(t *testing.T) {
 		"a short value only as a word":  {[]string{"pass"}, "the password pass failed", "the password [redacted] failed"},
 		"a tiny value stays":            {[]string{"a", "to", "", "  \n  "}, "a queue to read", "a queue to read"},
 		"settings stay":                 {[]string{"enable", "5672", "tls, basic", "http://mq:15672"}, "enable tls, basic on 5672 at http://mq:15672/api", "enable tls, basic on 5672 at http://mq:15672/api"},
+		"the words of a login stay":     {[]string{"user", "password", "user-password"}, "the user has the wrong password, user-password", "the user has the wrong password, [redacted]"},
 		"a port is not a password":      {nil, "http://mq:15672/api/a@b", "http://mq:15672/api/a@b"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -60,5 +61,23 @@ func TestNilRedactorHidesURLPasswords(t *testing.T) {
 	var r *redact.Redactor
 	if got, want := r.Text("amqp://a:b@mq"), "amqp://a:[redacted]@mq"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestATriggersNamesStayReadable(t *testing.T) {
+	secrets := []string{"orders", "amqp://app:rabbitmq@rabbitmq.shop:5672/", "amqp://app:broker@broker/"}
+	r := redact.ForTrigger(secrets, map[string]string{"queueName": "orders-eu", "serverAddress": "http://orders.example"})
+	for name, tc := range map[string]struct{ text, want string }{
+		"a queue named after its user": {`queue "orders-eu" refused orders`, `queue "orders-eu" refused [redacted]`},
+		"a host named as its password": {"rabbitmq.shop:5672 refused rabbitmq", "rabbitmq.shop:5672 refused [redacted]"},
+		"a host from the metadata":     {"orders.example answered 401", "orders.example answered 401"},
+		"not another name":             {`queue "orders-us"`, `queue "[redacted]-us"`},
+		"not a host of one word":       {"wrong password broker", "wrong password [redacted]"},
+		"not the login before a host":  {"at app:rabbitmq@rabbitmq.shop:5672", "at app:[redacted]@rabbitmq.shop:5672"},
+		"not the whole URL":            {"at amqp://app:rabbitmq@rabbitmq.shop:5672/", "at [redacted]"},
+	} {
+		if got := r.Text(tc.text); got != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
 	}
 }

@@ -19,8 +19,9 @@ const minLength = 4
 const maxNesting = 4
 
 var (
-	// setting matches the switches, ports and bare addresses that share a Secret with real secrets.
-	setting = regexp.MustCompile(`(?i)^(\d{1,5}|[a-z][a-z0-9+.-]*://[a-z0-9.\[\]:-]+/?|` +
+	// setting matches the switches, ports and bare addresses that share a Secret with real secrets,
+	// and the words that messages about a login use, where a hole would give the value away.
+	setting = regexp.MustCompile(`(?i)^(\d{1,5}|user|username|password|[a-z][a-z0-9+.-]*://[a-z0-9.\[\]:-]+/?|` +
 		`((true|false|enabled?|disabled?|none|auto|default|basic|bearer|tls|custom|oauth|apikey|header|query|` +
 		`amqps?|https?|plaintext|require|prefer|verify-ca|verify-full)[, ]*)+)$`)
 	// login matches "user:password@" at the start of a URL or of a Go MySQL address.
