@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -39,10 +40,21 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		return fmt.Errorf("the size must be at least %d, for one object of each class", len(classes))
 	}
 	return harness.RunScript(ctx, "soak", func(script *harness.Script) {
-		if err := judge(out, newSoak(script, o).run()); err != nil {
-			script.Fatalf("%v", err)
+		h := newSoak(script, o).run()
+		if err := judge(out, h); err != nil {
+			script.Fatalf("%v", errors.Join(err, save(out, h)))
 		}
 	})
+}
+
+// save keeps a history for whoever has to find the cause.
+func save(out io.Writer, h *observer.History) error {
+	file, err := os.CreateTemp("", "bellows-soak-*.json")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "\nThe whole history is in %s\n", file.Name())
+	return errors.Join(json.NewEncoder(file).Encode(h), file.Close())
 }
 
 func judge(out io.Writer, h *observer.History) error {

@@ -119,12 +119,12 @@ type JobChange struct {
 
 // Event is a CloudEvent. Type has no prefix and no version.
 type Event struct {
-	Time       time.Time `json:"-"`
-	Type       string    `json:"-"`
-	From       int       `json:"fromReplicas"`
-	To         int       `json:"toReplicas"`
-	Count      int       `json:"count"`
-	Generation int64     `json:"generation"`
+	Time       time.Time
+	Type       string
+	From       int   `json:"fromReplicas"`
+	To         int   `json:"toReplicas"`
+	Count      int   `json:"count"`
+	Generation int64 `json:"generation"`
 }
 
 // Spec returns the latest version.
