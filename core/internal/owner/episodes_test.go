@@ -66,6 +66,16 @@ func TestOnceOnlyEventsRestOnTheStoredStatusAlone(t *testing.T) {
 	}
 }
 
+func TestAnOwnerThatIsFinalisedTwiceIsRemovedOnce(t *testing.T) {
+	var got published
+	n := Narrator{Kind: ScaledJob, Reporter: report.New(&events.FakeRecorder{}, &got)}
+	n.Deleted(&keda.ScaledJob{})
+	n.Deleted(&keda.ScaledJob{})
+	if strings.Join(got, " ") != "removed" {
+		t.Errorf("got %q, want one removed", got)
+	}
+}
+
 func TestReadingsTellNoValueFromZeroAndSurviveInfinity(t *testing.T) {
 	metric := scalers.MetricSpec{Name: "m", Target: 5}
 	spec := &scalers.Spec{Metrics: []scalers.MetricSpec{metric}}

@@ -17,7 +17,7 @@ type Narrator struct {
 	Kind     Kind
 	Reporter *report.Reporter
 
-	polling bool
+	polling, deleted bool
 	// told holds the keys of the failures and warnings that have been reported and still hold.
 	told map[string]bool
 	// beginnings holds what to report of new episodes, once they are stored.
@@ -86,7 +86,12 @@ func (n *Narrator) Stopped(obj client.Object) {
 	}
 }
 
-// Deleted reports that the owner has been finalised.
+// Deleted reports, once, that the owner has been finalised. Removing the last
+// finalizer yields no new version, so a pass on a late cache finalises it again.
 func (n *Narrator) Deleted(obj client.Object) {
+	if n.deleted {
+		return
+	}
+	n.deleted = true
 	n.Reporter.Report(obj, report.Happening{Warning: true, Reason: n.Kind.Reason("Deleted"), Message: string(n.Kind) + " was deleted", Type: n.Kind.EventType("removed")})
 }
