@@ -31,11 +31,11 @@ func Count(p Policy, s State) Decision {
 	}
 	unfinished := int(now.unfinished)
 	if unfinished < p.Min {
-		return Decision{Create: p.Min - unfinished, Reason: RaisedToMinimum, Unfinished: unfinished, Wanted: p.Min}
+		return Decision{Create: p.Min - unfinished, Reason: RaisedToMinimum, Unfinished: unfinished, Wanted: p.Min, SurelyWanted: p.Min}
 	}
 	d, active := combine(p, s.Loads)
 	if !active {
-		return Decision{Reason: Resting, Unfinished: unfinished, Wanted: p.Min}
+		return Decision{Reason: Resting, Unfinished: unfinished, Wanted: p.Min, SurelyWanted: p.Min}
 	}
 
 	room := float64(p.Max) - now.unfinished
@@ -48,15 +48,18 @@ func Count(p Policy, s State) Decision {
 	}
 	then := s.tallyAt(ReadAt(s.Loads), p.Strategy)
 	certain := shortfall(p, d.jobs, d.items, then)
+	wanted := now.unfinished + shortfall(p, d.jobs, d.items, now)
+	surelyWanted := min(wanted, now.unfinished+certain)
 	if s.Repeat && (p.Strategy == keda.StrategyEager || p.Strategy == keda.StrategyCustom) {
 		// These two start Jobs for the same work again, which is meant once a poll and not at every push.
 		allowed, certain = min(allowed, d.jobs-now.pending), min(certain, d.jobs-then.pending)
 	}
 
 	decision := Decision{
-		Create:     int(bounded(min(allowed, certain))),
-		Unfinished: unfinished,
-		Wanted:     int(bounded(now.unfinished + shortfall(p, d.jobs, d.items, now))),
+		Create:       int(bounded(min(allowed, certain))),
+		Unfinished:   unfinished,
+		Wanted:       int(bounded(wanted)),
+		SurelyWanted: int(bounded(surelyWanted)),
 	}
 	switch {
 	case float64(decision.Create) < allowed:

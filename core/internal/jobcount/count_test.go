@@ -129,8 +129,25 @@ func TestTriggersCombine(t *testing.T) {
 
 func TestWantedIgnoresTheMaximum(t *testing.T) {
 	got := Count(Policy{Min: 1, Max: 5}, state(backlog(40, 2), running(3)))
-	if want := (Decision{Create: 2, Reason: AtMaximum, Unfinished: 3, Wanted: 21}); got != want {
+	if want := (Decision{Create: 2, Reason: AtMaximum, Unfinished: 3, Wanted: 21, SurelyWanted: 21}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestWorkThatJobsHaveJustTakenIsNotSurelyWanted(t *testing.T) {
+	for name, tc := range map[string]struct {
+		strategy keda.JobStrategy
+		state    State
+		want     int
+	}{
+		"pods that started during the read":   {keda.StrategyAccurate, state(backlog(5, 1), started(5, 0.1)), 5},
+		"counts that are late":                {keda.StrategyExact, state(queue(5, 0, 1), started(5, -3)), 5},
+		"work behind Jobs that have long run": {keda.StrategyAccurate, state(backlog(5, 1), running(5)), 10},
+		"work behind work in flight":          {keda.StrategyExact, state(queue(5, 5, 1), started(5, -3)), 10},
+	} {
+		if got := Count(Policy{Max: 5, Strategy: tc.strategy}, tc.state).SurelyWanted; got != tc.want {
+			t.Errorf("%s: got %d, want %d", name, got, tc.want)
+		}
 	}
 }
 

@@ -86,6 +86,8 @@ type Decision struct {
 	Reason Reason
 	// Unfinished is how many Jobs there are, and Wanted how many there would be with no maximum.
 	Unfinished, Wanted int
+	// SurelyWanted is Wanted without the work that Jobs may have taken since the reading.
+	SurelyWanted int
 	// ReadAgainIn, unless zero, is when a new reading would settle what this one left open.
 	ReadAgainIn time.Duration
 }

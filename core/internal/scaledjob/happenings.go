@@ -69,12 +69,13 @@ func (p *pass) describeEpisodes(triggers []owner.Trigger) {
 	}
 
 	switch limit := jobcount.PolicyOf(p.sj).Max; {
-	case last.Wanted > limit:
+	case last.SurelyWanted > limit:
 		p.narrator.Begin(reported, owner.EpisodeMaxReplicas, report.Happening{
 			Warning: true, Reason: "MaxReplicasExceeded", Type: eventing.WorkloadMaxReplicasType,
-			Message: fmt.Sprintf("The triggers ask for %d jobs, and the maximum is %d", last.Wanted, limit),
-			Data:    &payload.MaxReplicas{Scaling: p.fleet.scaling(*last, limit), MaxReplicas: int32(limit), WantedReplicas: int32(min(last.Wanted, math.MaxInt32))},
+			Message: fmt.Sprintf("The triggers ask for %d jobs, and the maximum is %d", last.SurelyWanted, limit),
+			Data:    &payload.MaxReplicas{Scaling: p.fleet.scaling(*last, limit), MaxReplicas: int32(limit), WantedReplicas: int32(min(last.SurelyWanted, math.MaxInt32))},
 		})
+	case last.Wanted > limit: // a later reading tells
 	// Topping up the pool does not weigh the work, and a failing trigger may hide some.
 	case last.Reason != jobcount.RaisedToMinimum && !slices.ContainsFunc(last.triggers, failing):
 		p.narrator.End(reported, owner.EpisodeMaxReplicas)
