@@ -101,8 +101,6 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [create, update, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, update]}
-  # Leader election writes Events of the older kind.
-  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   {{- if not .Values.certManager.enabled }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-tls], verbs: [create, patch, update]}
   {{- end }}
