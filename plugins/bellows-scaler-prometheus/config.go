@@ -66,12 +66,21 @@ func (l cloudLogin) keysSet() []string {
 	return keys
 }
 
+// asked is false for keys that only qualify a login: with those alone, KEDA too queries without one.
+func (l cloudLogin) asked() bool {
+	l.AWSRegion, l.AzureCloud, l.AzureResource = "", "", ""
+	if l.AWSIdentityOwner == "pod" {
+		l.AWSIdentityOwner = ""
+	}
+	return len(l.keysSet()) > 0
+}
+
 func (c *config) Validate() error {
 	var addressErr, cloudErr error
 	c.server, addressErr = httpsource.ParseURL("serverAddress", c.ServerAddress)
-	if keys := c.keysSet(); len(keys) > 0 && len(c.Modes) == 0 {
+	if c.asked() && len(c.Modes) == 0 {
 		cloudErr = sdk.Unsupported("%s: logins to AWS, Azure and Google are not supported yet; use authModes, or remove this and query through a proxy that logs in",
-			strings.Join(keys, ", "))
+			strings.Join(c.keysSet(), ", "))
 	}
 	return errors.Join(addressErr, httpsource.Headers(c.Headers).Check("customHeaders"), cloudErr)
 }
@@ -79,7 +88,7 @@ func (c *config) Validate() error {
 func (c *config) warnings() []sdk.Warning {
 	warnings := c.Warnings()
 	for _, key := range c.keysSet() {
-		warnings = append(warnings, sdk.Warning{Parameter: key, Message: "is ignored, since authModes chooses the login"})
+		warnings = append(warnings, sdk.Warning{Parameter: key, Message: "is ignored, since no cloud login is used"})
 	}
 	if _, ok := c.Parameters["query"]; ok {
 		warnings = append(warnings, sdk.Warning{Parameter: "queryParameters", Message: "its entry query is ignored, since the trigger has a query of its own"})

@@ -247,7 +247,7 @@ func TestBadTriggers(t *testing.T) {
 		},
 		"a threshold of 0": {keys{"threshold": "0"}, nil, codes.InvalidArgument, []string{"threshold: must be above 0"}},
 		"an AWS login":     {keys{"awsRegion": "eu-west-1"}, keys{"awsRoleArn": "arn:role"}, codes.Unimplemented, []string{"awsRegion, awsRoleArn:", "not supported"}},
-		"an Azure login":   {keys{"cloud": "AzureChinaCloud"}, nil, codes.Unimplemented, []string{"cloud:"}},
+		"the AWS identity": {keys{"identityOwner": "operator"}, nil, codes.Unimplemented, []string{"identityOwner:"}},
 		"a Google login":   {keys{"credentialsFromEnv": "GOOGLE"}, nil, codes.Unimplemented, []string{"credentialsFromEnv:"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -270,6 +270,13 @@ func TestUnsafeSSLHoldsBesideALogin(t *testing.T) {
 	given.Credentials = keys{"bearerToken": "open-sesame\n"}
 	if got, err := sdktest.Start(t, prometheus).Read(given); err != nil || got.Value != 1 {
 		t.Errorf("got %+v, %v, want 1", got, err)
+	}
+}
+
+func TestKeysThatOnlyQualifyACloudLoginAskForNone(t *testing.T) {
+	given := trigger(answering(t, 200, oneSeries(`"3"`)), keys{"awsRegion": "eu-west-1", "identityOwner": "pod", "cloud": "AzurePublicCloud"})
+	if got, err := sdktest.Start(t, prometheus).Read(given); err != nil || got.Value != 3 {
+		t.Errorf("got %+v, %v, want 3", got, err)
 	}
 }
 

@@ -57,7 +57,7 @@ spec:
     - {type: rabbitmq, metadata: {<<: *queue, hostFromEnv: UNSET}} #error: is not set in the workload
     - {type: rabbitmq, metadata: {<<: *queue, host: "mq://u:hunter2hunter2@mq"}} #error: host
     - {type: prometheus, metadata: &query {serverAddress: "http://p", query: up, threshold: "1", authModes: bearer}, authenticationRef: {name: minted}}
-    - {type: prometheus, metadata: {<<: *query, authModes: "", awsRegion: eu-west-1}, authenticationRef: {name: minted}} #error: not supported
+    - {type: prometheus, metadata: {<<: *query, authModes: "", identityOwner: operator}, authenticationRef: {name: minted}} #error: not supported
     - {type: cpu, metadata: {password:hunter2hunter2}} #warning: starts no Jobs #warning: has no value
 ---
 apiVersion: v1
