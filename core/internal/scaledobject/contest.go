@@ -65,12 +65,13 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 		p.retryAt(p.now.Add(recheckEvery))
 		return false
 	}
-	if p.doubted != nil && writer.Manager == workload.FieldManager {
+	if p.doubted != nil && (writer.Manager == workload.FieldManager || (writer.Guessed && now == p.doubted.Replicas)) {
 		p.scaled(*before, decide.Decision{Replicas: now, Reason: p.doubted.Reason})
 		return false
 	}
 	// Some distributions run the HPA controller under another name.
 	byHPA = writer.ThroughScale && (writer.Manager == hpaManager || (p.hpa != nil && p.hpa.Status.DesiredReplicas == now && p.hpa.Status.CurrentReplicas == *before))
+	byHPA = byHPA || (writer.Guessed && p.hpaCouldStep(*before, now))
 	if !byHPA && !inherited && writer.Manager != "" && writer.Manager != workload.FieldManager && !p.so.Paused() {
 		p.contest = p.contest.with(writer.Manager, p.now)
 	}
@@ -80,6 +81,11 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 		p.journal.Changed(*before, now, fmt.Sprintf("set by %q", writer.Manager), p.now)
 	}
 	return byHPA
+}
+
+// hpaCouldStep is false for a step that no HPA takes: from 0, or out of its bounds.
+func (p *pass) hpaCouldStep(from, to int32) bool {
+	return p.hpa != nil && from > 0 && p.settings.policy.Floor() <= to && to <= p.hpa.Spec.MaxReplicas
 }
 
 func (p *pass) describeContest() {

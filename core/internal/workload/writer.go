@@ -14,6 +14,9 @@ type Writer struct {
 	Manager string
 	// ThroughScale says that it wrote /scale, as autoscalers do, and not the object.
 	ThroughScale bool
+	// Guessed says that nobody owns the replicas. A write of 0 to /scale drops their
+	// owner, and the API server then records no later write to /scale.
+	Guessed bool
 }
 
 // LastWriter asks the API server who set the current count.
@@ -35,7 +38,7 @@ func lastWriter(entries []metav1.ManagedFieldsEntry) Writer {
 			best, bestRank = entry, rank
 		}
 	}
-	return Writer{Manager: best.Manager, ThroughScale: best.Subresource == "scale"}
+	return Writer{Manager: best.Manager, ThroughScale: best.Subresource == "scale", Guessed: bestRank < 2}
 }
 
 func claimToReplicas(entry metav1.ManagedFieldsEntry) int {
