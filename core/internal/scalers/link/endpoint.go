@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/stats"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -49,6 +49,7 @@ type endpoint struct {
 	label string
 	conn  *grpc.ClientConn
 	err   error // why there is no conn
+	dials dialCounter
 
 	// deciding is a lock that a context can give up on. It guards last.
 	deciding chan struct{}
@@ -59,7 +60,23 @@ type endpoint struct {
 // decision is the protocol that a scaler was found to speak.
 type decision struct {
 	description *scalerv1.DescribeResponse // nil for KEDA's protocol
+	// dials is how many connections had been made before the scaler was asked.
+	// Another one may lead to another scaler.
+	dials int64
 }
+
+// dialCounter counts connections before any call can use them, which a watch
+// of the channel's state does not: that can miss a quick reconnect.
+type dialCounter struct{ atomic.Int64 }
+
+func (c *dialCounter) TagConn(ctx context.Context, _ *stats.ConnTagInfo) context.Context {
+	c.Add(1)
+	return ctx
+}
+
+func (*dialCounter) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context { return ctx }
+func (*dialCounter) HandleConn(context.Context, stats.ConnStats)                     {}
+func (*dialCounter) HandleRPC(context.Context, stats.RPCStats)                       {}
 
 // Label is how a scaler at an address is named in a sentence.
 func Label(address string) string { return "the scaler at " + address }
@@ -71,9 +88,7 @@ func (l *endpointLink) Hold([]string) func() {
 	e := p.open[l.key]
 	if e == nil {
 		e = &endpoint{label: Label(l.key.Address), deciding: make(chan struct{}, 1)}
-		if e.conn, e.err = host.Dial(l.key.Address, l.tls, markingAnswers(p.DialOptions)...); e.err == nil {
-			go e.forgetOnDisconnect()
-		}
+		e.conn, e.err = host.Dial(l.key.Address, l.tls, append(markingAnswers(p.DialOptions), grpc.WithStatsHandler(&e.dials))...)
 		if p.open == nil {
 			p.open = map[EndpointKey]*endpoint{}
 		}
@@ -108,11 +123,13 @@ func (l *endpointLink) Call(ctx context.Context, use func(Conn) error) error {
 	if err != nil {
 		return err
 	}
-	if err = use(e.lend(d)); status.Code(err) != codes.Unimplemented {
+	switch err = use(e.lend(d)); {
+	case status.Code(err) == codes.Unimplemented:
+		// Behind a proxy or a balancer, the scaler can change while the connection stays.
+		e.current.CompareAndSwap(d, nil)
+	case err != nil || e.holds(d):
 		return err
 	}
-	// Behind a proxy or a balancer, the scaler can change while the connection stays.
-	e.current.CompareAndSwap(d, nil)
 	if again, _ := e.decide(ctx, l.pool.Changed); again != nil && (again.description == nil) != (d.description == nil) {
 		return use(e.lend(again))
 	}
@@ -125,7 +142,7 @@ func (e *endpoint) lend(d *decision) Conn {
 
 // decide tries v1. Only Unimplemented selects KEDA's protocol: any other error says nothing of it.
 func (e *endpoint) decide(ctx context.Context, changed func()) (*decision, error) {
-	if d := e.current.Load(); d != nil {
+	if d := e.current.Load(); e.holds(d) {
 		return d, nil
 	}
 	select {
@@ -134,9 +151,10 @@ func (e *endpoint) decide(ctx context.Context, changed func()) (*decision, error
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if d := e.current.Load(); d != nil {
+	if d := e.current.Load(); e.holds(d) {
 		return d, nil
 	}
+	dials := e.dials.Load()
 	description, err := describe(ctx, e.conn, e.label)
 	if err != nil && status.Code(err) != codes.Unimplemented {
 		return nil, err
@@ -144,16 +162,9 @@ func (e *endpoint) decide(ctx context.Context, changed func()) (*decision, error
 	if e.last != nil && !proto.Equal(e.last.description, description) {
 		changed()
 	}
-	e.last = &decision{description}
+	e.last = &decision{description, dials}
 	e.current.Store(e.last)
 	return e.last, nil
 }
 
-func (e *endpoint) forgetOnDisconnect() {
-	for state := e.conn.GetState(); state != connectivity.Shutdown; state = e.conn.GetState() {
-		e.conn.WaitForStateChange(context.Background(), state)
-		if state == connectivity.Ready {
-			e.current.Store(nil)
-		}
-	}
-}
+func (e *endpoint) holds(d *decision) bool { return d != nil && d.dials == e.dials.Load() }
