@@ -97,6 +97,7 @@ func TestKServesHabitsCauseNoLoopOfWrites(t *testing.T) {
 	c.Eventually("a full replace, which drops the finalizer and the label", func() error { return replace() })
 	model.WaitReplicas(3)
 	c.Object("ScaledObject", model.Name).WaitCondition("HPAActive", "True")
+	waitStepStored(c, model.Name, 3)
 
 	c.Must(c.Get(model.Name, &stored))
 	var kinds []keda.ConditionType

@@ -50,6 +50,14 @@ func waitStatus(c *harness.Case, name, what string, check func(keda.ScaledObject
 	})
 }
 
+// waitStepStored waits for the last write that a step of the HPA causes.
+func waitStepStored(c *harness.Case, name string, replicas int32) {
+	c.T.Helper()
+	waitStatus(c, name, "status has the HPA's step", func(s keda.ScaledObjectStatus) error {
+		return harness.Equal(s.Reported.HPAReplicas != nil && *s.Reported.HPAReplicas == replicas, true)
+	})
+}
+
 func waitHPA(c *harness.Case, name, what string, check func(*autoscalingv2.HorizontalPodAutoscaler) error) {
 	c.T.Helper()
 	c.Eventually(what, func() error {

@@ -169,6 +169,7 @@ func TestASteadyObjectIsNotWritten(t *testing.T) {
 		return harness.Equal(deployment.Status.ReadyReplicas, 3)
 	})
 	object.WaitCondition("HPAActive", "True", "HPAActive")
+	waitStepStored(c, "web", 3)
 	version := func() string {
 		now, err := object.Read()
 		c.Must(err)
