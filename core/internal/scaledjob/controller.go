@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -38,15 +37,8 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/wake"
 )
 
-const (
-	// workers only ever wait on the API server.
-	workers = 16
-	// A failed pass is retried after firstPassRetry, doubling to maxPassRetry.
-	firstPassRetry = 50 * time.Millisecond
-	maxPassRetry   = 5 * time.Second
-	// gatherFor lets one pass take in many changes, since each pass goes over all of an object's Jobs.
-	gatherFor = 50 * time.Millisecond
-)
+// gatherFor lets one pass take in many changes, since each pass goes over all of an object's Jobs.
+const gatherFor = 50 * time.Millisecond
 
 // Options are what the controller works with.
 type Options struct {
@@ -95,10 +87,7 @@ func SetUp(ctx context.Context, mgr manager.Manager, options Options) (explain.S
 		WatchesRawSource(source.Kind[client.Object](jobs.labelled, &corev1.Pod{}, byLabel)).
 		WatchesRawSource(&r.queue).
 		WatchesRawSource(r.Role.Requeue(r.client, &keda.ScaledJobList{})).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstPassRetry, maxPassRetry),
-		}).
+		WithOptions(owner.ControllerOptions()).
 		Complete(r)
 }
 
@@ -138,13 +127,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	o := r.objectFor(role.Term, request.NamespacedName, cached.UID)
 	p := &pass{object: o, sj: o.writer.Latest(cached), reporter: r.Reporter, shadow: r.Shadow}
 	err := p.run(ctx)
-	switch {
-	case apierrors.IsConflict(err) || apierrors.IsNotFound(err): // the cache is behind, and is about to catch up
-		return reconcile.Result{RequeueAfter: firstPassRetry}, nil
-	case err != nil || p.again.IsZero():
-		return reconcile.Result{}, err
-	}
-	return reconcile.Result{RequeueAfter: max(time.Until(p.again), time.Millisecond)}, nil
+	return owner.Result(p.again, err)
 }
 
 // objectFor returns the memory of an object. One that was re-created inherits

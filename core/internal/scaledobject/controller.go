@@ -14,30 +14,21 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
+	"github.com/bellows-autoscaler/bellows/core/internal/owner"
 	"github.com/bellows-autoscaler/bellows/core/internal/report"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
 	"github.com/bellows-autoscaler/bellows/core/internal/sampler"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 	"github.com/bellows-autoscaler/bellows/core/internal/wake"
 	"github.com/bellows-autoscaler/bellows/core/internal/workload"
-)
-
-const (
-	// workers only ever wait on the API server.
-	workers = 16
-	// A failed pass is retried after firstRetry, doubling to maxRetry.
-	firstRetry = 50 * time.Millisecond
-	maxRetry   = 5 * time.Second
 )
 
 // Options are what a Controller works with.
@@ -80,10 +71,7 @@ func SetUp(ctx context.Context, mgr manager.Manager, options Options) (*Controll
 		Owns(&autoscalingv2.HorizontalPodAutoscaler{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: hpaChanged})).
 		WatchesRawSource(&c.queue).
 		WatchesRawSource(c.Role.Requeue(c.client, &keda.ScaledObjectList{})).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, maxRetry),
-		}).
+		WithOptions(owner.ControllerOptions()).
 		Complete(c)
 }
 
@@ -102,13 +90,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	o.enter(standing.Term)
 	p := &pass{Controller: c, object: o, so: o.writer.Latest(cached), leader: standing.Acts, polls: standing.Term != nil || c.Shadow, now: time.Now()}
 	err := p.run(ctx)
-	switch {
-	case apierrors.IsConflict(err) || apierrors.IsNotFound(err): // the cache is behind, and is about to catch up
-		return reconcile.Result{RequeueAfter: firstRetry}, nil
-	case err != nil || p.again.IsZero():
-		return reconcile.Result{}, err
-	}
-	return reconcile.Result{RequeueAfter: max(time.Until(p.again), time.Millisecond)}, nil
+	return owner.Result(p.again, err)
 }
 
 // objectFor returns the memory of an object. One that was re-created inherits nothing.

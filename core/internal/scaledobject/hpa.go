@@ -16,6 +16,7 @@ import (
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
+	"github.com/bellows-autoscaler/bellows/core/internal/owner"
 )
 
 // hpaOwnerIndex finds HPAs by the name of the ScaledObject that controls them.
@@ -74,7 +75,7 @@ func (p *pass) keepHPA(ctx context.Context) error {
 	}
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err): // the cache is behind
-		p.retryAt(p.now.Add(firstRetry))
+		p.retryAt(p.now.Add(owner.FirstRetry))
 		return nil
 	case err != nil:
 		p.retryAt(p.now.Add(recheckEvery))

@@ -253,7 +253,7 @@ func (p *pass) setReplicas(ctx context.Context, d decide.Decision) bool {
 	from, failedBefore := p.scale.Replicas, p.scaleErr != nil
 	err := p.Workloads.SetReplicas(ctx, p.feed.Follower, p.target, p.scale, d.Replicas)
 	if errors.Is(err, workload.ErrMoved) {
-		p.retryAt(p.now.Add(firstRetry))
+		p.retryAt(p.now.Add(owner.FirstRetry))
 		return false
 	}
 	p.scaleErr, p.scaledAt = err, time.Now()
