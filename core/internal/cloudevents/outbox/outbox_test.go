@@ -26,8 +26,8 @@ func TestAHealthySinkCostsNoWrite(t *testing.T) {
 			w.pass(600 * time.Millisecond)
 		}
 		w.wantTaken(events...)
-		if w.writes != 0 {
-			t.Errorf("%d writes, want none", w.writes)
+		if w.count(&w.writes) != 0 {
+			t.Errorf("%d writes, want none", w.count(&w.writes))
 		}
 	})
 }
@@ -42,9 +42,9 @@ func TestEventsAreStoredInTimeAndOutliveAKill(t *testing.T) {
 					w.pass(1200 * time.Millisecond)
 					w.wantStored(events[:i+1]...)
 				}
-				writes := w.writes
-				if w.pass(time.Minute); w.writes != writes || w.Health().Err == nil {
-					t.Errorf("a quiet outage made %d writes, with health %+v", w.writes-writes, w.Health())
+				writes := w.count(&w.writes)
+				if w.pass(time.Minute); w.count(&w.writes) != writes || w.Health().Err == nil {
+					t.Errorf("a quiet outage made %d writes, with health %+v", w.count(&w.writes)-writes, w.Health())
 				}
 				w.kill()
 				w.set(accept)
@@ -64,8 +64,8 @@ func TestDeliveryResumesWithinFifteenSecondsAndSparesADeadSink(t *testing.T) {
 				inWorld(t, down, func(w *world) {
 					w.add(ids("%d.0", subjects)...)
 					w.pass(10*time.Minute + time.Second)
-					if w.attempts > 1300 {
-						t.Errorf("%d attempts in ten minutes", w.attempts)
+					if w.count(&w.attempts) > 1300 {
+						t.Errorf("%d attempts in ten minutes", w.count(&w.attempts))
 					}
 					w.set(accept)
 					w.pass(11 * time.Second)
@@ -98,10 +98,10 @@ func TestRetryAfterHoldsBackEverySubjectUntilTheSinkIsReplaced(t *testing.T) {
 		w.add("a.0")
 		w.pass(time.Second)
 		w.add("b.0")
-		if w.pass(28 * time.Second); w.attempts != 1 {
-			t.Fatalf("%d attempts before the time was up", w.attempts)
+		if w.pass(28 * time.Second); w.count(&w.attempts) != 1 {
+			t.Fatalf("%d attempts before the time was up", w.count(&w.attempts))
 		}
-		if w.pass(2 * time.Second); w.attempts < 2 {
+		if w.pass(2 * time.Second); w.count(&w.attempts) < 2 {
 			t.Fatal("no attempt when the time was up")
 		}
 		w.set(accept)

@@ -152,3 +152,9 @@ func ids(format string, n int) []string {
 	}
 	return all
 }
+
+// count reads a counter that the outbox's goroutines go on raising.
+func (w *world) count(counter *int) (n int) {
+	w.with(func() { n = *counter })
+	return n
+}
