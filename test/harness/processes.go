@@ -6,6 +6,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/bellows-autoscaler/bellows/test/servers"
 )
 
 // A Process is the core or one of its children, as the operating system sees it.
@@ -54,7 +56,7 @@ func (c *Case) Child(name string) (child Process) {
 // Signal signals one of [Case.Processes].
 func (c *Case) Signal(process Process, signal syscall.Signal) {
 	c.T.Helper()
-	c.Must(syscall.Kill(process.PID, signal))
+	c.Must(servers.Signal(process.PID, signal))
 }
 
 // WaitEnded waits until none of the processes runs.

@@ -151,7 +151,7 @@ func (p *Process) Restart(ctx context.Context) error {
 // Signal signals the server, if it is running. SIGSTOP freezes it and SIGCONT thaws it.
 func (p *Process) Signal(signal syscall.Signal) {
 	if process, _ := p.state(); process != nil {
-		_ = process.Signal(signal)
+		_ = Signal(process.Pid, signal)
 	}
 }
 
