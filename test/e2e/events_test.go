@@ -83,7 +83,7 @@ func newReceiver(t *testing.T) *harness.Receiver {
 	return r
 }
 
-// A story takes a workload with a target of 10 from 0 to 1, 4, its maximum of 6, 2 and 0.
+// A story takes a workload with a target of 10 from 0 to 1, 4, its maximum of 6, 2, 1 and 0.
 type story struct {
 	c       *harness.Case
 	query   *harness.Query
@@ -121,15 +121,15 @@ func (s *story) rise(r *harness.Receiver) {
 func (s *story) fall(r *harness.Receiver) {
 	s.query.Set(20)
 	s.heard(r, "workload.scaling.scalein 6>2")
+	// The workload is held awake until the HPA is at its minimum. A step of the
+	// HPA's that is under way when it goes to sleep would wake it for a moment.
+	s.so.Patch("%s", annotated(keda.AnnotationForceActivation, "true"))
+	s.so.WaitCondition("Active", "True", "forced")
 	s.query.Set(0)
-	s.web.WaitReplicas(0)
-	// The HPA's last step races the cooldown, and the events must tell what really happened.
-	if slices.Equal(s.history.Counts(), []int{0, 1, 4, 6, 2, 0}) {
-		s.heard(r, "workload.scaletozero 2>0")
-		return
-	}
+	s.heard(r, "workload.scaling.scalein 2>1")
+	s.so.Patch("metadata: {annotations: null}")
+	s.heard(r, "workload.scaletozero 1>0")
 	s.history.Is(0, 1, 4, 6, 2, 1, 0)
-	s.heard(r, "workload.scaling.scalein 2>1", "workload.scaletozero 1>0")
 }
 
 func TestAReceiverGetsTheWholeStoryInOrder(t *testing.T) {

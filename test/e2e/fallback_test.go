@@ -104,9 +104,11 @@ func TestFallbackBehaviours(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := harness.Shared(t)
-			web, object, query := busy(c, fmt.Sprintf("spec: {fallback: {failureThreshold: 1, replicas: %d, behavior: %s}}", tc.replicas, tc.behavior))
+			web, object, query := busy(c, fmt.Sprintf("spec: {cooldownPeriod: 3600, fallback: {failureThreshold: 1, replicas: %d, behavior: %s}}", tc.replicas, tc.behavior))
 			query.Answer(unavailable)
 			object.WaitCondition("Fallback", "True")
+			web.WaitReplicas(max(tc.want, 1))
+			object.Patch("spec: {cooldownPeriod: 1}") // only now, so that no step of the HPA's races the sleep
 			web.WaitReplicas(tc.want)
 			web.Holds(tc.want, 3*time.Second)
 		})
