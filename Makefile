@@ -39,10 +39,14 @@ lint-typescript:
 	cd "$$copy" && eslint . && tsc --noEmit
 
 # -count=1, because Go's test cache sees neither the binaries nor the servers that tests run.
+# The end-to-end cases check promised times and fill two cores, so nothing runs beside them.
 test: build
 	@go run ./test/tools servers
 	@skipped=$$(mktemp) && trap 'rm -f "$$skipped"' EXIT && trap 'exit 130' INT TERM && \
-	BELLOWS_BUILT=1 BELLOWS_SKIPPED="$$skipped" go test -count=1 -timeout=30m -ldflags='-s -w' $(PACKAGES); status=$$?; \
+	export BELLOWS_BUILT=1 BELLOWS_SKIPPED="$$skipped" && packages=$$(go list $(PACKAGES)) || exit; status=0; \
+	for group in "$$(echo "$$packages" | grep -v /test/e2e)" "$$(echo "$$packages" | grep /test/e2e)"; do \
+		[ -z "$$group" ] || go test -count=1 -timeout=30m -ldflags='-s -w' $$group || status=1; \
+	done; \
 	if [ '$(PACKAGES)' = ./... ]; then go -C test/release test -ldflags='-s -w' . || status=1; fi; \
 	if [ -s "$$skipped" ]; then echo; echo "Skipped for want of a server:"; sort -u "$$skipped"; fi; \
 	exit $$status
