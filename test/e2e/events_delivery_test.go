@@ -243,12 +243,13 @@ func TestABadSourceIsRefusedOrSaysWhatIsWrong(t *testing.T) {
 		_, err := c.TryApply(manifest, "$SPEC", spec)
 		c.Must(harness.Contains(fmt.Sprint(err), want))
 	}
-	for spec, want := range map[string]string{
-		"destination: {}": "destination is empty",
-		"destination: {http: {uri: localhost/events}}":                         "destination.http.uri is not a valid URL",
-		`destination: {azureEventGridTopic: {endpoint: "http://localhost:1"}}`: "accessKey",
+	// The empty one is first: a server-side apply that empties a map makes it null, which the schema refuses.
+	for _, bad := range []struct{ spec, want string }{
+		{"destination: {}", "destination is empty"},
+		{"destination: {http: {uri: localhost/events}}", "destination.http.uri is not a valid URL"},
+		{`destination: {azureEventGridTopic: {endpoint: "http://localhost:1"}}`, "accessKey"},
 	} {
-		c.Apply(manifest, "$SPEC", spec)
-		c.Object("CloudEventSource", "sink").WaitCondition("Active", "False", want)
+		c.Apply(manifest, "$SPEC", bad.spec)
+		c.Object("CloudEventSource", "sink").WaitCondition("Active", "False", bad.want)
 	}
 }
