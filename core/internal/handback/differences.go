@@ -18,7 +18,11 @@ import (
 )
 
 // sharedTypes are the trigger types that are known to mean the same to KEDA.
-var sharedTypes = []string{"azure-queue", "cpu", "cron", "external", "external-push", "memory", "prometheus", "rabbitmq"}
+var sharedTypes = []string{
+	"apache-kafka", "aws-sqs-queue", "azure-queue", "cpu", "cron", "external", "external-push", "graphite", "kafka",
+	"kubernetes-workload", "memory", "metrics-api", "mysql", "nats-jetstream", "postgresql", "prometheus", "rabbitmq",
+	"redis", "redis-cluster", "redis-cluster-streams", "redis-sentinel", "redis-sentinel-streams", "redis-streams",
+}
 
 // ownExternalKeys are the keys of an external trigger that only Bellows acts on.
 var ownExternalKeys = []string{"forwardCredentials", "scalerTimeout"}

@@ -11,33 +11,46 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
 	"github.com/bellows-autoscaler/bellows/sdk/host"
 )
 
+const (
+	binaryPrefix = "bellows-scaler-"
+	// The core holds the list, which it needs to tell a missing plugin from a misspelt type.
+	kedaTypesFile = "core/internal/scalers/catalog/kedatypes.txt"
+)
+
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: reference REPOSITORY")
+	if len(os.Args) < 2 {
+		log.Fatal("usage: reference REPOSITORY [PLUGIN...], where a PLUGIN is a name such as redis")
 	}
-	if err := generate(context.Background(), os.Args[1]); err != nil {
+	if err := generate(context.Background(), os.Args[1], os.Args[2:]); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate(ctx context.Context, root string) error {
-	pages, err := describeAll(ctx, root)
+// generate writes the pages of the named plugins and nothing else. With no name, it writes the whole directory.
+func generate(ctx context.Context, root string, plugins []string) error {
+	bin, err := os.MkdirTemp("", "bellows-reference")
 	if err != nil {
 		return err
 	}
-	files, err := render(pages)
+	defer os.RemoveAll(bin)
+	if err := build(ctx, root, bin, plugins); err != nil {
+		return err
+	}
+	files, err := filesOf(ctx, root, bin)
 	if err != nil {
 		return err
 	}
-	// The whole directory is generated, so the page of a removed type goes too.
 	dir := filepath.Join(root, "docs", "scalers")
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
+	if len(plugins) > 0 {
+		delete(files, indexFile)
+	} else if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil { // the page of a removed type goes too
 		return err
 	}
 	for name, text := range files {
@@ -48,33 +61,44 @@ func generate(ctx context.Context, root string) error {
 	return nil
 }
 
-func describeAll(ctx context.Context, root string) ([]page, error) {
-	bin, err := os.MkdirTemp("", "bellows-reference")
+func build(ctx context.Context, root, bin string, plugins []string) error {
+	if len(plugins) == 0 {
+		plugins = []string{"..."}
+	}
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", bin)
+	for _, name := range plugins {
+		cmd.Args = append(cmd.Args, "./plugins/"+binaryPrefix+name)
+	}
+	cmd.Dir, cmd.Stderr = root, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("build the plugins: %w", err)
+	}
+	return nil
+}
+
+// filesOf renders the pages of the scalers in bin, and their index.
+func filesOf(ctx context.Context, root, bin string) (map[string]string, error) {
+	kedaTypes, err := os.ReadFile(filepath.Join(root, kedaTypesFile))
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(bin)
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", bin, "./plugins/bellows-scaler-...")
-	build.Dir, build.Stderr = root, os.Stderr
-	if err := build.Run(); err != nil {
-		return nil, fmt.Errorf("build the plugins: %w", err)
-	}
-	binaries, err := os.ReadDir(bin)
+	paths, err := filepath.Glob(filepath.Join(bin, binaryPrefix+"*"))
 	if err != nil {
 		return nil, err
 	}
 	var pages []page
-	for _, binary := range binaries {
-		description, err := describe(ctx, filepath.Join(bin, binary.Name()))
+	for _, path := range paths {
+		binary := filepath.Base(path)
+		description, err := describe(ctx, path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", binary.Name(), err)
+			return nil, fmt.Errorf("%s: %w", binary, err)
 		}
 		for _, t := range description.GetTriggerTypes() {
 			example, _ := os.ReadFile(filepath.Join(root, "docs", "examples", t.GetName()+".yaml")) // a type may have none
-			pages = append(pages, page{TriggerType: t, Binary: binary.Name(), Example: string(example)})
+			pages = append(pages, page{TriggerType: t, Binary: binary, Example: string(example)})
 		}
 	}
-	return pages, nil
+	return render(pages, strings.Fields(string(kedaTypes)))
 }
 
 func describe(ctx context.Context, path string) (*scalerv1.DescribeResponse, error) {

@@ -3,6 +3,7 @@ package main
 import (
 	_ "embed"
 	"errors"
+	"fmt"
 	"strings"
 	"text/template"
 
@@ -19,6 +20,8 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 type page struct {
 	*scalerv1.TriggerType
 	Binary, Example string
+	// Siblings are the other types of the same plugin.
+	Siblings []string
 }
 
 // Intro is the type's doc up to its first heading, and Details is the rest.
@@ -38,7 +41,7 @@ func (p page) Summary() string {
 }
 
 // render returns each file's text by name.
-func render(pages []page) (map[string]string, error) {
+func render(pages []page, kedaTypes []string) (map[string]string, error) {
 	files := map[string]string{}
 	var errs []error
 	write := func(file, name string, data any) {
@@ -46,8 +49,16 @@ func render(pages []page) (map[string]string, error) {
 		errs = append(errs, templates.ExecuteTemplate(&text, name, data))
 		files[file] = text.String()
 	}
-	write("README.md", "index", pages)
+	write(indexFile, "index", indexOf(pages, kedaTypes))
 	for _, p := range pages {
+		for _, other := range pages {
+			if other.Binary == p.Binary && other.GetName() != p.GetName() {
+				p.Siblings = append(p.Siblings, other.GetName())
+			}
+		}
+		if _, taken := files[p.GetName()+".md"]; taken {
+			errs = append(errs, fmt.Errorf("%s serves the type %s, as another plugin does", p.Binary, p.GetName()))
+		}
 		write(p.GetName()+".md", "page", p)
 	}
 	return files, errors.Join(errs...)

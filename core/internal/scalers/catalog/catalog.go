@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +29,11 @@ func (w Way) String() string { return [...]string{"remote", "sidecar", "child"}[
 
 // BuiltIn are the trigger types that the core handles, and no plugin may take over.
 var BuiltIn = []string{"cpu", "external", "external-push", "memory"}
+
+// kedaTypes are all of KEDA's trigger types, one on each line. The table in docs/scalers is made from them too.
+//
+//go:embed kedatypes.txt
+var kedaTypes string
 
 // ID names a plugin.
 type ID struct {
@@ -154,10 +160,16 @@ func (c Catalog) Unknown(triggerType string) error {
 	installed := slices.AppendSeq(slices.Clone(BuiltIn), maps.Keys(c.Offers))
 	slices.Sort(installed)
 	text := fmt.Sprintf("unknown trigger type %q", triggerType)
-	if near := Nearest(triggerType, installed); near != "" {
-		text += fmt.Sprintf(" (did you mean %q?)", near)
+	// One of KEDA's types is no slip, however near another it is: mssql does not mean mysql.
+	if slices.Contains(strings.Fields(kedaTypes), triggerType) {
+		text += ": KEDA has it, but no installed plugin serves it; install one, or use type external"
+	} else {
+		if near := Nearest(triggerType, installed); near != "" {
+			text += fmt.Sprintf(" (did you mean %q?)", near)
+		}
+		text += ": correct it, or install a plugin that serves it"
 	}
-	text += ": correct it, or install a plugin that serves it; the installed types are " + list(installed)
+	text += "; docs/scalers/README.md has the way for each of KEDA's types; the installed types are " + list(installed)
 	if len(broken) > 0 {
 		text += "; these plugins might serve it but are not working, and `bellows plugins` says why: " + list(broken)
 	}

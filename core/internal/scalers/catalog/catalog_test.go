@@ -45,15 +45,17 @@ func TestNoPluginTakesABuiltInType(t *testing.T) {
 }
 
 func TestAnUnknownTypeIsExplained(t *testing.T) {
-	c := New([]Plugin{offering(Child, "prometheus", "prometheus"), down(offering(Child, "kafka")), {ID: ID{Sidecar, "slow"}, Pending: true}})
-	const rest = ": correct it, or install a plugin that serves it; the installed types are cpu, external, external-push, memory, prometheus; " +
+	c := New([]Plugin{offering(Child, "prometheus", "prometheus", "mysql"), down(offering(Child, "kafka")), {ID: ID{Sidecar, "slow"}, Pending: true}})
+	const correct, missing = ": correct it, or install a plugin that serves it", ": KEDA has it, but no installed plugin serves it; install one, or use type external"
+	const rest = "; docs/scalers/README.md has the way for each of KEDA's types; the installed types are cpu, external, external-push, memory, mysql, prometheus; " +
 		"these plugins might serve it but are not working, and `bellows plugins` says why: kafka, slow"
 	for triggerType, want := range map[string]struct {
 		class failure.Class
 		text  string
 	}{
-		"Promethues": {failure.Unsupported, `unknown trigger type "Promethues" (did you mean "prometheus"?)` + rest},
-		"redis":      {failure.Unsupported, `unknown trigger type "redis"` + rest},
+		"Promethues": {failure.Unsupported, `unknown trigger type "Promethues" (did you mean "prometheus"?)` + correct + rest},
+		"spool":      {failure.Unsupported, `unknown trigger type "spool"` + correct + rest},
+		"mssql":      {failure.Unsupported, `unknown trigger type "mssql"` + missing + rest},
 		"kafka":      {failure.Unavailable, `no working plugin serves the trigger type "kafka": it is down`},
 		"slow":       {failure.Unavailable, `no working plugin serves the trigger type "slow": the sidecar plugin slow is still starting`},
 	} {
