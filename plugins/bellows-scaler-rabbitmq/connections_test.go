@@ -106,7 +106,7 @@ func TestSixHundredTriggersShareAFewConnections(t *testing.T) {
 			triggers := make([]sdktest.Trigger, 600)
 			for i := range triggers {
 				name := []string{"present-" + strconv.Itoa(i/2%present), "missing-" + strconv.Itoa(i)}[i%2]
-				triggers[i] = trigger(relay.route(vhost.URL(scheme)), keys{"queueName": name, "queueLength": strconv.Itoa(i + 1), "timeout": "30s"}, nil)
+				triggers[i] = trigger(relay.route(vhost.URL(scheme)), keys{"queueName": name, "queueLength": strconv.Itoa(i + 1), "timeout": "90s"}, nil)
 			}
 			for range 2 {
 				var reads sync.WaitGroup

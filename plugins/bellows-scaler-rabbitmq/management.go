@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
@@ -16,7 +18,7 @@ import (
 )
 
 const (
-	maxHTTPConnections = 8
+	defaultTimeout = 3 * time.Second
 	// maxPageSize is the broker's own limit.
 	maxPageSize   = 500
 	maxReplyBytes = 8 << 20
@@ -24,7 +26,7 @@ const (
 	columns = "name,messages,messages_ready,messages_unacknowledged,message_stats.publish_details.rate,message_stats.deliver_get_details.rate"
 )
 
-var managementClients sdk.Pool[managementKey, *httpsource.Client]
+var managementClients sdk.Pool[managementKey, *lanes]
 
 // A managementKey is a broker and a login. Triggers in any of its virtual hosts share a client.
 type managementKey struct {
@@ -37,8 +39,10 @@ type managementKey struct {
 // management reads one trigger's queues through the management API.
 type management struct {
 	config
-	client      *httpsource.Client
+	lanes       *lanes
 	host, vhost string
+	// hung says that the last read ran out of time.
+	hung atomic.Bool
 }
 
 func openManagement(c config) (source, error) {
@@ -48,20 +52,27 @@ func openManagement(c config) (source, error) {
 		c.Username, c.TokenURL, c.ClientID, strings.Join(c.Scopes, " "), c.EndpointParams,
 		c.pem(), c.UnsafeSSL,
 	}
-	client, release, err := managementClients.Acquire(key, func() (*httpsource.Client, error) {
-		return httpsource.New(httpsource.Options{
-			URL: api, Auth: c.httpAuth(), SkipVerify: c.UnsafeSSL, MaxBody: maxReplyBytes, MaxConnections: maxHTTPConnections,
-		})
+	clients, release, err := managementClients.Acquire(key, func() (*lanes, error) {
+		return newLanes(httpsource.Options{URL: api, Auth: c.httpAuth(), SkipVerify: c.UnsafeSSL, MaxBody: maxReplyBytes})
 	})
 	if err != nil {
 		return source{}, err
 	}
-	m := &management{config: c, client: client, host: api.Host, vhost: cmp.Or(c.VHost, vhost)}
-	read := m.readQueue
-	if c.UseRegex {
-		read = m.readPattern
+	m := &management{config: c, lanes: clients, host: api.Host, vhost: cmp.Or(c.VHost, vhost)}
+	return source{read: m.read, close: release, hosts: clients.shared.Hosts()}, nil
+}
+
+func (m *management) read(ctx context.Context) (queueState, error) {
+	client, leave := m.lanes.spare, func() {}
+	if !m.hung.Load() {
+		client, leave = m.lanes.enter(ctx, cmp.Or(m.Timeout, defaultTimeout)/3)
 	}
-	return source{read: read, close: release, hosts: client.Hosts()}, nil
+	defer leave()
+	defer func() { m.hung.Store(ctx.Err() != nil) }()
+	if m.UseRegex {
+		return m.readPattern(ctx, client)
+	}
+	return m.readQueue(ctx, client)
 }
 
 // splitVHost takes the last segment of the path for the virtual host, and the rest for the API's prefix.
@@ -119,8 +130,8 @@ func (m *management) stateOf(report queueReport) (queueState, error) {
 
 func (m *management) queuesPath() string { return "api/queues/" + url.PathEscape(m.vhost) }
 
-func (m *management) readQueue(ctx context.Context) (queueState, error) {
-	response, err := m.client.Get(ctx, m.queuesPath()+"/"+url.PathEscape(m.Queue), url.Values{"columns": {columns}})
+func (m *management) readQueue(ctx context.Context, client *httpsource.Client) (queueState, error) {
+	response, err := client.Get(ctx, m.queuesPath()+"/"+url.PathEscape(m.Queue), url.Values{"columns": {columns}})
 	if err != nil {
 		return queueState{}, err
 	}
@@ -138,13 +149,13 @@ type queuePage struct {
 }
 
 // readPattern marks its result as an estimate if queues came or went between its pages.
-func (m *management) readPattern(ctx context.Context) (queueState, error) {
+func (m *management) readPattern(ctx context.Context, client *httpsource.Client) (queueState, error) {
 	var queues []queueState
 	seen := map[string]bool{}
 	var matches int
 	var shifted bool
 	for number, last := 1, 1; number <= last; number++ {
-		page, err := m.readPage(ctx, number)
+		page, err := m.readPage(ctx, client, number)
 		if err != nil {
 			return queueState{}, err
 		}
@@ -168,8 +179,8 @@ func (m *management) readPattern(ctx context.Context) (queueState, error) {
 }
 
 // readPage returns an empty page for one past the end.
-func (m *management) readPage(ctx context.Context, number int) (queuePage, error) {
-	response, err := m.client.Get(ctx, m.queuesPath(), url.Values{
+func (m *management) readPage(ctx context.Context, client *httpsource.Client, number int) (queuePage, error) {
+	response, err := client.Get(ctx, m.queuesPath(), url.Values{
 		"name": {m.Queue}, "use_regex": {"true"}, "columns": {columns},
 		"page": {strconv.Itoa(number)}, "page_size": {strconv.Itoa(min(m.PageSize, maxPageSize))},
 	})
