@@ -12,6 +12,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 )
 
@@ -70,6 +71,7 @@ func TestJSONThatIsNoYAML(t *testing.T) {
 }
 
 var tricky = []string{
+	"é: [0, ! ]\nb: ! 5\nc: &c ! yes\nd: *c\ne: hi ! 5\n",
 	"a: [yes, No, on, OFF, y, n, 'yes', !!str on, True, ~, null, '']",
 	"a: [010, 0x1F, 0o17, 1_000, 1e3, 5.0, .5, 1:30, 0b11, +1, 08, 1.2.3]",
 	"a: [2024-01-02, 2024-01-02T03:04:05Z, !!binary aGk=, !custom x, !!float 1]",
@@ -182,10 +184,18 @@ func holdsUp(t *testing.T, text string) (compared bool) {
 	if err != nil {
 		return false
 	}
-	if got := asJSON(t, file.Documents[0]); got != string(want) {
+	if got := asJSON(t, file.Documents[0]); !cmp.Equal(unstructured(t, []byte(got)), unstructured(t, want)) {
 		t.Errorf("%q:\n got %s\nwant %s", text, got, want)
 	}
 	return true
+}
+
+// unstructured is kubectl's last step, in which a whole number beyond int64 becomes a float.
+func unstructured(t *testing.T, data []byte) (value any) {
+	if err := kubejson.Unmarshal(data, &value); err != nil {
+		t.Fatal(err)
+	}
+	return value
 }
 
 func TestMutatedManifestsHoldUp(t *testing.T) {
@@ -210,6 +220,9 @@ func TestMutatedManifestsHoldUp(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	for _, seed := range tricky {
+		f.Add(seed)
+	}
+	for _, seed := range []string{sample, "a: 11111111111111111111", `{"a": [1, 2.5, null, "\u00e9"]}`, "a: 1\n--- # b\nc: [\n"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) { holdsUp(t, text) })

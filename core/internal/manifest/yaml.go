@@ -46,7 +46,7 @@ func (r *Reader) parseDocument(file *File, text string, firstLine int) {
 		r.note(file, syntaxProblem(text, firstLine, err))
 		return
 	}
-	document, problem := converter{Reader: r, offset: firstLine - 1}.value(root.Content[0], 0)
+	document, problem := converter{Reader: r, offset: firstLine - 1, bareTags: bareTags(text)}.value(root.Content[0], 0)
 	if problem != nil {
 		r.note(file, problem)
 		return
@@ -65,7 +65,8 @@ type converter struct {
 	// offset is the number of lines before the document.
 	offset int
 	// alias is the line of the outermost alias that is being expanded, or 0.
-	alias int
+	alias    int
+	bareTags map[position]bool
 }
 
 func (c converter) value(y *yaml.Node, depth int) (*Node, *Problem) {
@@ -99,7 +100,9 @@ func (c converter) value(y *yaml.Node, depth int) (*Node, *Problem) {
 		}
 		n.Value = items
 	default:
-		n.Value, problem = scalar(y, n.Line)
+		if n.Value = y.Value; !c.hasBareTag(y) {
+			n.Value, problem = scalar(y, n.Line)
+		}
 	}
 	return n, problem
 }
