@@ -111,7 +111,7 @@ func New(o Options) (*Client, error) {
 	}
 	c.transports, c.releases = shared, []func() error{release}
 	if o.Auth.uses("oauth") {
-		if c.tokens, release, err = acquireTokens(o.Auth, shared); err != nil {
+		if c.tokens, release, err = acquireTokens(o.Auth, oauthKeys, shared); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}
 		c.releases = append(c.releases, release)

@@ -16,12 +16,14 @@ import (
 	"github.com/bellows-autoscaler/bellows/sdk/internal/redact"
 )
 
+const oauthKeys = "oauthTokenURI, clientID, clientSecret and scopes"
+
 var tokenPool sdk.Pool[tokenKey, *tokenSource]
 
 type tokenKey struct {
-	url, clientID, scopes, params string
-	secret                        sdk.Secret
-	transports                    *transports
+	url, clientID, scopes, params, keys string
+	secret                              sdk.Secret
+	transports                          *transports
 }
 
 // A tokenSource caches one client's token for all the triggers that log in as it.
@@ -30,13 +32,15 @@ type tokenSource struct {
 	config clientcredentials.Config
 	client *http.Client
 	host   string
+	// keys names the parameters to check when the endpoint refuses.
+	keys string
 	// fetching admits one request to the token endpoint at a time.
 	fetching chan struct{}
 	current  atomic.Pointer[oauth2.Token]
 }
 
-func acquireTokens(a Auth, shared *transports) (*tokenSource, func() error, error) {
-	key := tokenKey{a.TokenURL, a.ClientID, strings.Join(a.Scopes, " "), a.EndpointParams, a.ClientSecret, shared}
+func acquireTokens(a Auth, keys string, shared *transports) (*tokenSource, func() error, error) {
+	key := tokenKey{a.TokenURL, a.ClientID, strings.Join(a.Scopes, " "), a.EndpointParams, keys, a.ClientSecret, shared}
 	return tokenPool.Acquire(key, func() (*tokenSource, error) {
 		endpoint, urlErr := url.Parse(a.TokenURL)
 		params, paramsErr := url.ParseQuery(a.EndpointParams)
@@ -55,6 +59,7 @@ func acquireTokens(a Auth, shared *transports) (*tokenSource, func() error, erro
 				return nil
 			}},
 			host:     hostPort(endpoint),
+			keys:     keys,
 			fetching: make(chan struct{}, 1),
 		}, nil
 	})
@@ -102,7 +107,7 @@ func (s *tokenSource) explain(err error) error {
 	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
 		return errors.New(answer)
 	}
-	return sdk.Unauthenticated("%s; check oauthTokenURI, clientID, clientSecret and scopes", answer)
+	return sdk.Unauthenticated("%s; check %s", answer, s.keys)
 }
 
 func (*tokenSource) Close() error { return nil }
