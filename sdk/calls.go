@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+	"github.com/bellows-autoscaler/bellows/sdk/internal/fault"
 	"github.com/bellows-autoscaler/bellows/sdk/internal/process"
 )
 
@@ -35,9 +36,9 @@ func timeoutFromEnv() time.Duration {
 func recovering[T any](in *instance, run func() (T, error)) (result T, err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			process.LogPanic(in.secrets.Text(fmt.Sprint(value)))
+			process.LogPanic(in.secrets().Text(fmt.Sprint(value)))
 			in.discard()
-			err = faultf(codes.Internal, "the %s plugin has a bug: it panicked with %v; its log has the stack", in.kind.name, value)
+			err = fault.Errorf(codes.Internal, "the %s plugin has a bug: it panicked with %v; its log has the stack", in.kind.name, value)
 		}
 	}()
 	return run()
@@ -108,12 +109,12 @@ func withinDeadline[T any](ctx context.Context, in *instance, read func(context.
 	case <-j.done:
 	case <-time.After(margin / 2):
 		j.abandon()
-		return none, faultf(codes.DeadlineExceeded, "%s", late)
+		return none, fault.Errorf(codes.DeadlineExceeded, "%s", late)
 	}
-	if _, classified := errors.AsType[*fault](j.err); j.err == nil || classified {
+	if _, classified := errors.AsType[*fault.Fault](j.err); j.err == nil || classified {
 		return j.result, j.err
 	}
-	return none, faultf(codes.DeadlineExceeded, "%s: %w", late, j.err)
+	return none, fault.Errorf(codes.DeadlineExceeded, "%s: %w", late, j.err)
 }
 
 func (in *instance) read(ctx context.Context) (*scalerv1.Reading, error) {
@@ -127,7 +128,7 @@ func (in *instance) read(ctx context.Context) (*scalerv1.Reading, error) {
 	metric := &scalerv1.Metric{
 		Name:     in.scaler.Metric,
 		Value:    &reading.Value,
-		NoData:   presentable(reading.NoData, in.secrets),
+		NoData:   fault.Presentable(reading.NoData, in.secrets()),
 		Estimate: reading.Estimate,
 	}
 	if reading.Counts != nil {

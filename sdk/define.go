@@ -2,15 +2,16 @@ package sdk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
 
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+	"github.com/bellows-autoscaler/bellows/sdk/internal/fault"
 	"github.com/bellows-autoscaler/bellows/sdk/internal/params"
 )
 
@@ -19,9 +20,9 @@ type Type struct {
 	name, doc                string
 	watches, needsKubernetes bool
 	schema                   *params.Schema
-	// ownerFields are the index paths of the config's fields of type Owner.
-	ownerFields [][]int
-	build       func(context.Context, *scalerv1.Trigger) (Scaler, error)
+	// These are the index paths of the config's fields of type Owner and PodIdentity.
+	ownerFields, identityFields [][]int
+	build                       func(context.Context, *scalerv1.Trigger) (Scaler, error)
 }
 
 // An Option says more about a [Type].
@@ -54,14 +55,11 @@ func Define[C any](name string, open func(ctx context.Context, config C) (Scaler
 	for _, option := range options {
 		option(&t)
 	}
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[C]()) {
-		if field.Type != reflect.TypeFor[Owner]() {
-			continue
-		}
-		if !field.IsExported() {
-			panic(fmt.Sprintf("sdk.Define(%q): field %s: the Owner's field must be exported", name, field.Name))
-		}
-		t.ownerFields = append(t.ownerFields, field.Index)
+	var ownerErr, identityErr error
+	t.ownerFields, ownerErr = params.FieldsOf[C, Owner]()
+	t.identityFields, identityErr = params.FieldsOf[C, PodIdentity]()
+	if err := errors.Join(ownerErr, identityErr); err != nil {
+		panic(fmt.Sprintf("sdk.Define(%q): %v", name, err))
 	}
 	t.build = func(ctx context.Context, trigger *scalerv1.Trigger) (Scaler, error) {
 		var config C
@@ -70,7 +68,7 @@ func Define[C any](name string, open func(ctx context.Context, config C) (Scaler
 		}
 		scaler, err := open(ctx, config)
 		if err != nil {
-			return Scaler{}, refusal(faultsOf(err))
+			return Scaler{}, fault.Refusal(fault.Split(err))
 		}
 		scaler.Metric = metricNamer.Replace(scaler.Metric)
 		if scaler.Timeout <= 0 {
@@ -84,31 +82,22 @@ func Define[C any](name string, open func(ctx context.Context, config C) (Scaler
 // metricNamer keeps the names that KEDA gives, so that an adopted HPA stays the same.
 var metricNamer = strings.NewReplacer("/", "-", ".", "-", ":", "-", "%", "-", "(", "-", ")", "-")
 
-func (t *Type) decode(trigger *scalerv1.Trigger, config reflect.Value) refusal {
+func (t *Type) decode(trigger *scalerv1.Trigger, config reflect.Value) fault.Refusal {
 	for _, index := range t.ownerFields {
 		config.FieldByIndex(index).Set(reflect.ValueOf(ownerOf(trigger)))
 	}
-	var refused refusal
-	unreadable := map[string]bool{}
-	for _, problem := range t.schema.Decode(trigger, config) {
-		refused = append(refused, faultsOf(Invalid(problem.GetParameter(), "%s", problem.GetMessage()))...)
-		unreadable[problem.GetParameter()] = true
+	for _, index := range t.identityFields {
+		config.FieldByIndex(index).Set(reflect.ValueOf(podIdentityOf(trigger)))
 	}
-	for _, f := range faultsOf(t.schema.Validate(config)) {
-		repeated := slices.ContainsFunc(refused, func(earlier *fault) bool { return earlier.Error() == f.Error() })
-		if !repeated && !unreadable[f.parameter] {
-			refused = append(refused, f)
-		}
-	}
-	return refused
+	return t.schema.Read(trigger, config)
 }
 
 func (t *Type) check(s Scaler, trigger *scalerv1.Trigger) error {
 	switch {
 	case s.Metric == "" || s.Read == nil:
-		return faultf(codes.Internal, "the %s plugin has a bug: its Scaler needs both Metric and Read", t.name)
+		return fault.Errorf(codes.Internal, "the %s plugin has a bug: its Scaler needs both Metric and Read", t.name)
 	case s.Watch != nil && !t.watches:
-		return faultf(codes.Internal, "the %s plugin has a bug: it sets Watch, so Define needs the option sdk.Watches()", t.name)
+		return fault.Errorf(codes.Internal, "the %s plugin has a bug: it sets Watch, so Define needs the option sdk.Watches()", t.name)
 	case math.IsNaN(s.Target), math.IsInf(s.Target, 0), s.Target <= 0 && !trigger.GetTargetOptional():
 		return Invalid("", "the target is %v, but must be a number above 0, since it is the amount of work for one replica", s.Target)
 	}

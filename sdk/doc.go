@@ -37,7 +37,8 @@
 // A field may be a string, a bool, a number, a [time.Duration], a [Secret], a
 // map[string]string, a type with an UnmarshalText method, or a slice of or a
 // pointer to one of those. A pointer stays nil when the key is absent. Values
-// are trimmed, and a blank one is absent. A field of type [Owner] needs no tag.
+// are trimmed, and a blank one is absent. A field of type [Owner] or
+// [PodIdentity] needs no tag.
 //
 // For rules across fields, give the struct, or any embedded one, a method
 //
@@ -51,6 +52,7 @@
 // # Related packages
 //
 // Package httpsource reads HTTP sources, tlsconfig makes TLS settings from
-// PEM parameters, sdktest serves a plugin inside a test, and conformance checks
-// a plugin against the contract.
+// PEM parameters, awsauth holds the parameters of an AWS login, sdktest serves a
+// plugin inside a test, and conformance checks a plugin against the contract.
+// Package secrets makes a plugin for a secret store.
 package sdk

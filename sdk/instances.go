@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
-	"github.com/bellows-autoscaler/bellows/sdk/internal/process"
 	"github.com/bellows-autoscaler/bellows/sdk/internal/redact"
 )
 
@@ -36,9 +35,7 @@ type instance struct {
 	key     string
 	kind    *Type
 	trigger *scalerv1.Trigger
-	secrets *redact.Redactor
-	// forgetSecrets stops hiding the secrets in the log.
-	forgetSecrets func()
+	keyring keyring
 
 	// opened is closed once scaler and openErr are set.
 	opened  chan struct{}
@@ -67,13 +64,12 @@ func (s *instances) acquire(kind *Type, trigger *scalerv1.Trigger, keep bool) *i
 		return existing
 	}
 
-	secrets := kind.schema.Secrets(trigger)
 	in := &instance{
 		set: s, key: key, kind: kind, trigger: trigger,
-		secrets: redact.ForTrigger(secrets, kind.schema.PlainMetadata(trigger)), forgetSecrets: process.HideInLogs(secrets),
 		opened:  make(chan struct{}),
 		holders: 2, // the caller, and open
 	}
+	in.keyring.open(kind.schema.Secrets(trigger), kind.schema.PlainMetadata(trigger))
 	s.unclosed.Add(1)
 	if keep {
 		if existing != nil {
@@ -124,7 +120,7 @@ func (in *instance) serves(t *scalerv1.Trigger) bool {
 	return mine.GetType() == t.GetType() && mine.GetTargetOptional() == t.GetTargetOptional() &&
 		maps.Equal(mine.GetMetadata(), t.GetMetadata()) &&
 		maps.Equal(mine.GetCredentials(), t.GetCredentials()) &&
-		maps.Equal(mine.GetEnv(), t.GetEnv()) &&
+		maps.Equal(mine.GetEnv(), t.GetEnv()) && podIdentityOf(mine) == podIdentityOf(t) &&
 		(len(in.kind.ownerFields) == 0 || ownerOf(mine) == ownerOf(t))
 }
 
@@ -141,6 +137,8 @@ func (in *instance) open() {
 		in.discard()
 	}
 }
+
+func (in *instance) secrets() *redact.Redactor { return in.keyring.redactor.Load() }
 
 func (in *instance) hold() {
 	in.set.mu.Lock()
@@ -195,12 +193,12 @@ func (in *instance) closeIfUnused() {
 	}
 	go func() {
 		defer in.set.unclosed.Done()
-		defer in.forgetSecrets()
+		defer in.keyring.close()
 		if in.scaler.Close == nil {
 			return
 		}
 		if _, err := recovering(in, func() (any, error) { return nil, in.scaler.Close() }); err != nil {
-			slog.Warn("closing a scaler failed", "type", in.kind.name, "error", in.secrets.Text(err.Error()))
+			slog.Warn("closing a scaler failed", "type", in.kind.name, "error", in.secrets().Text(err.Error()))
 		}
 	}()
 }

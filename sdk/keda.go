@@ -37,6 +37,10 @@ func (k kedaService) GetMetricSpec(ctx context.Context, ref *externalscaler.Scal
 
 func (k kedaService) GetMetrics(ctx context.Context, req *externalscaler.GetMetricsRequest) (*externalscaler.GetMetricsResponse, error) {
 	return withInstance(ctx, k.v1, triggerOf(req.GetScaledObjectRef()), true, func(in *instance) (*externalscaler.GetMetricsResponse, error) {
+		ctx, err := in.admit(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
 		reading, err := in.read(ctx)
 		if err != nil {
 			return nil, err
@@ -64,7 +68,7 @@ func (k kedaService) IsActive(ctx context.Context, ref *externalscaler.ScaledObj
 
 // StreamIsActive stays open for a scaler that cannot watch, as KEDA would redial a refused stream for ever.
 func (k kedaService) StreamIsActive(ref *externalscaler.ScaledObjectRef, stream grpc.ServerStreamingServer[externalscaler.IsActiveResponse]) error {
-	return k.v1.stream(stream.Context(), triggerOf(ref), func(ctx context.Context, in *instance) error {
+	return k.v1.stream(stream.Context(), triggerOf(ref), nil, func(ctx context.Context, in *instance) error {
 		return in.watch(ctx, func(reading *scalerv1.Reading) error {
 			return stream.Send(&externalscaler.IsActiveResponse{Result: reading.GetActive()})
 		})

@@ -31,6 +31,9 @@ type Scaler struct {
 	// port. Nil means "unknown", and such a trigger is refused credentials that are
 	// limited to certain hosts. A scaler that uses no network says []string{}.
 	Hosts []string
+	// Need, if set, asks the core for a cloud credential, which [CredentialFrom]
+	// then returns. The core gives its own identity only if Hosts is set too.
+	Need Need
 	// Timeout is the deadline for each read. Zero means 3 seconds, or as many
 	// milliseconds as the plugin's variable KEDA_HTTP_DEFAULT_TIMEOUT says.
 	Timeout time.Duration

@@ -12,6 +12,7 @@ import (
 
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
 	"github.com/bellows-autoscaler/bellows/proto/externalscaler"
+	"github.com/bellows-autoscaler/bellows/sdk/internal/fault"
 	"github.com/bellows-autoscaler/bellows/sdk/internal/handshake"
 	"github.com/bellows-autoscaler/bellows/sdk/internal/params"
 	"github.com/bellows-autoscaler/bellows/sdk/internal/process"
@@ -73,9 +74,10 @@ func (s *service) GetMetricSpec(ctx context.Context, req *scalerv1.GetMetricSpec
 			Metrics:        []*scalerv1.MetricSpec{{Name: in.scaler.Metric, Target: max(in.scaler.Target, 0)}},
 			Warnings:       in.kind.schema.Warnings(in.trigger),
 			CountsInFlight: in.scaler.CountsInFlight,
+			Need:           in.scaler.Need.message(),
 		}
 		for _, w := range in.scaler.Warnings {
-			spec.Warnings = append(spec.Warnings, &scalerv1.Problem{Parameter: w.Parameter, Message: presentable(w.Message, in.secrets)})
+			spec.Warnings = append(spec.Warnings, &scalerv1.Problem{Parameter: w.Parameter, Message: fault.Presentable(w.Message, in.secrets())})
 		}
 		if in.scaler.Hosts != nil {
 			spec.Hosts = &scalerv1.Hosts{Names: in.scaler.Hosts}
@@ -89,19 +91,27 @@ func (s *service) GetMetricSpec(ctx context.Context, req *scalerv1.GetMetricSpec
 
 func (s *service) IsActive(ctx context.Context, req *scalerv1.IsActiveRequest) (*scalerv1.IsActiveResponse, error) {
 	return withInstance(ctx, s, req.GetTrigger(), true, func(in *instance) (*scalerv1.IsActiveResponse, error) {
+		ctx, err := in.admit(ctx, req.GetCredential())
+		if err != nil {
+			return nil, err
+		}
 		return in.isActive(ctx)
 	})
 }
 
 func (s *service) GetMetrics(ctx context.Context, req *scalerv1.GetMetricsRequest) (*scalerv1.GetMetricsResponse, error) {
 	return withInstance(ctx, s, req.GetTrigger(), true, func(in *instance) (*scalerv1.GetMetricsResponse, error) {
+		ctx, err := in.admit(ctx, req.GetCredential())
+		if err != nil {
+			return nil, err
+		}
 		reading, err := in.read(ctx)
 		return &scalerv1.GetMetricsResponse{Reading: reading}, err
 	})
 }
 
 func (s *service) Watch(req *scalerv1.WatchRequest, stream grpc.ServerStreamingServer[scalerv1.WatchResponse]) error {
-	return s.stream(stream.Context(), req.GetTrigger(), func(ctx context.Context, in *instance) error {
+	return s.stream(stream.Context(), req.GetTrigger(), req.GetCredential(), func(ctx context.Context, in *instance) error {
 		if in.scaler.Watch == nil {
 			return Unsupported("this %s trigger cannot be watched, only polled", in.kind.name)
 		}
@@ -117,11 +127,17 @@ func (s *service) Close(_ context.Context, req *scalerv1.CloseRequest) (*scalerv
 }
 
 // stream runs a call that has no deadline, and ends it when the plugin stops.
-func (s *service) stream(ctx context.Context, trigger *scalerv1.Trigger, run func(context.Context, *instance) error) error {
+func (s *service) stream(ctx context.Context, trigger *scalerv1.Trigger, credential *scalerv1.Credential, run func(context.Context, *instance) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.serving, func() { cancel(errStopping) })()
-	_, err := withInstance(ctx, s, trigger, true, func(in *instance) (any, error) { return nil, run(ctx, in) })
+	_, err := withInstance(ctx, s, trigger, true, func(in *instance) (any, error) {
+		ctx, err := in.admit(ctx, credential)
+		if err != nil {
+			return nil, err
+		}
+		return nil, run(ctx, in)
+	})
 	return err
 }
 
@@ -130,7 +146,7 @@ func withInstance[T any](ctx context.Context, s *service, trigger *scalerv1.Trig
 	var result T
 	kind, err := s.typeOf(trigger)
 	if err != nil {
-		return result, statusOf(err, nil)
+		return result, fault.Status(err, nil)
 	}
 	in := s.instances.acquire(kind, trigger, keep)
 	defer in.release()
@@ -140,10 +156,10 @@ func withInstance[T any](ctx context.Context, s *service, trigger *scalerv1.Trig
 			result, err = use(in)
 		}
 	case <-ctx.Done():
-		err = faultf(codes.DeadlineExceeded, "the %s plugin is slow to open the trigger; it should connect in Read, not before", kind.name)
+		err = fault.Errorf(codes.DeadlineExceeded, "the %s plugin is slow to open the trigger; it should connect in Read, not before", kind.name)
 	}
 	if err != nil {
-		return result, statusOf(err, in.secrets)
+		return result, fault.Status(err, in.secrets())
 	}
 	return result, nil
 }

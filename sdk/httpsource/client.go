@@ -33,6 +33,10 @@ type Options struct {
 	Auth Auth
 	// Headers are sent with each request, and are guarded as credentials are. Auth's replace them.
 	Headers Headers
+	// Sign, if set, has the last word on each request to the source, and never sees
+	// one that was redirected elsewhere. It gets the read's context from the
+	// request, and a body from GetBody. [Bearer] is one.
+	Sign func(*http.Request) error
 	// SkipVerify accepts any server certificate.
 	SkipVerify bool
 	// MaxBody bounds a reply, in bytes after decompression. Zero means 1 MiB.
@@ -41,6 +45,16 @@ type Options struct {
 	// that many to a host. Further requests wait, so share such a client through
 	// an [sdk.Pool] only between triggers that are equally quick.
 	MaxConnections int
+}
+
+// Bearer is an [Options.Sign] that sends the token which meets the scaler's [sdk.Need].
+func Bearer(request *http.Request) error {
+	credential, err := sdk.CredentialFrom(request.Context())
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+credential.Token.Reveal())
+	return nil
 }
 
 // Headers are HTTP headers by name.
@@ -79,6 +93,7 @@ type Client struct {
 	headers http.Header
 	// apiKey is added to the query of each request to the source.
 	apiKey  url.Values
+	sign    func(*http.Request) error
 	maxBody int64
 	secrets []string
 
@@ -98,7 +113,7 @@ func New(o Options) (*Client, error) {
 	}
 	base := *o.URL
 	base.User, base.Fragment = nil, ""
-	c := &Client{base: &base, headers: http.Header{}, maxBody: cmp.Or(o.MaxBody, defaultMaxBody)}
+	c := &Client{base: &base, headers: http.Header{}, sign: o.Sign, maxBody: cmp.Or(o.MaxBody, defaultMaxBody)}
 	c.setCredentials(o)
 
 	key := transportKey{pem: o.Auth.pem(), skipVerify: o.SkipVerify}

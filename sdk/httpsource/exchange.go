@@ -61,6 +61,14 @@ func (c *Client) send(request *http.Request, trusted bool, token string) (*Respo
 	if out.Header.Get("User-Agent") == "" {
 		out.Header.Set("User-Agent", "bellows")
 	}
+	if trusted && c.sign != nil {
+		if err := c.sign(out); err != nil {
+			return nil, err
+		}
+		if _, signed, ok := strings.Cut(out.Header.Get("Authorization"), " "); ok {
+			token = signed
+		}
+	}
 
 	raw, err := transport.RoundTrip(out)
 	if err != nil {

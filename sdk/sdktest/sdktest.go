@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
 	"github.com/bellows-autoscaler/bellows/sdk"
@@ -35,6 +36,11 @@ type Trigger struct {
 	Metadata, Credentials, Env map[string]string
 	// TargetOptional says that a formula supplies the target.
 	TargetOptional bool
+	// PodIdentity is the provider of its TriggerAuthentication's podIdentity.
+	PodIdentity string
+	// Credential goes with each read, as the core's answer to the scaler's Need.
+	// Triggers that differ only in it share an instance.
+	Credential sdk.Credential
 }
 
 // A Plugin is a set of types being served. It stops when the test ends.
@@ -84,7 +90,7 @@ func (p *Plugin) Spec(trigger Trigger) (*scalerv1.GetMetricSpecResponse, error) 
 
 // Read measures the source. Equal triggers share an instance until Close.
 func (p *Plugin) Read(trigger Trigger) (sdk.Reading, error) {
-	reply, err := call(p, p.client.GetMetrics, &scalerv1.GetMetricsRequest{Trigger: p.Message(trigger)})
+	reply, err := call(p, p.client.GetMetrics, &scalerv1.GetMetricsRequest{Trigger: p.Message(trigger), Credential: credentialOf(trigger)})
 	if err != nil {
 		return sdk.Reading{}, err
 	}
@@ -93,13 +99,13 @@ func (p *Plugin) Read(trigger Trigger) (sdk.Reading, error) {
 
 // IsActive asks whether there is work.
 func (p *Plugin) IsActive(trigger Trigger) (bool, error) {
-	reply, err := call(p, p.client.IsActive, &scalerv1.IsActiveRequest{Trigger: p.Message(trigger)})
+	reply, err := call(p, p.client.IsActive, &scalerv1.IsActiveRequest{Trigger: p.Message(trigger), Credential: credentialOf(trigger)})
 	return reply.GetActive(), err
 }
 
 // Watch opens a stream that lasts until ctx ends. Each call of next waits for one reading.
 func (p *Plugin) Watch(ctx context.Context, trigger Trigger) (next func() (sdk.Reading, error)) {
-	stream, openErr := p.client.Watch(ctx, &scalerv1.WatchRequest{Trigger: p.Message(trigger)})
+	stream, openErr := p.client.Watch(ctx, &scalerv1.WatchRequest{Trigger: p.Message(trigger), Credential: credentialOf(trigger)})
 	return func() (sdk.Reading, error) {
 		if openErr != nil {
 			return sdk.Reading{}, openErr
@@ -118,7 +124,8 @@ func (p *Plugin) Close(trigger Trigger) error {
 	return err
 }
 
-// Conform runs the conformance checks, over both protocols, with a trigger whose source is up.
+// Conform runs the conformance checks, over both protocols, with a trigger
+// whose source is up, and which has no [sdk.Need].
 func (p *Plugin) Conform(trigger Trigger) {
 	p.t.Helper()
 	sample := conformance.Trigger{
@@ -139,6 +146,10 @@ func (p *Plugin) Message(trigger Trigger) *scalerv1.Trigger {
 		Env:            trigger.Env,
 		TargetOptional: trigger.TargetOptional,
 	}
+	if trigger.PodIdentity != "" {
+		message.PodIdentity = &scalerv1.PodIdentity{Provider: trigger.PodIdentity, Key: trigger.PodIdentity}
+	}
+	trigger.Credential = sdk.Credential{}
 	message.InstanceKey = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", trigger)))
 	return message
 }
@@ -161,6 +172,21 @@ func call[Request, Reply any](p *Plugin, method func(context.Context, Request, .
 	ctx, cancel := context.WithTimeout(p.t.Context(), callTimeout)
 	defer cancel()
 	return method(ctx, request)
+}
+
+func credentialOf(trigger Trigger) *scalerv1.Credential {
+	c := trigger.Credential
+	if c == (sdk.Credential{}) {
+		return nil
+	}
+	message := &scalerv1.Credential{
+		Token: c.Token.Reveal(), AwsAccessKeyId: c.AWS.AccessKeyID,
+		AwsSecretAccessKey: c.AWS.SecretAccessKey.Reveal(), AwsSessionToken: c.AWS.SessionToken.Reveal(),
+	}
+	if !c.Expires.IsZero() {
+		message.Expires = timestamppb.New(c.Expires)
+	}
+	return message
 }
 
 func readingOf(reading *scalerv1.Reading) sdk.Reading {

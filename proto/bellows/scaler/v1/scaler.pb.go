@@ -13,6 +13,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -161,8 +162,8 @@ func (ParameterSource) EnumDescriptor() ([]byte, []int) {
 type Trigger struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Names the instance, as a key to keep connections under. It is opaque, and
-	// changes whenever the type, metadata, credentials or env do: a rotated
-	// secret is a call with a new key, followed by a Close of the old one.
+	// changes whenever the type, metadata, credentials, env or pod identity do: a
+	// rotated secret is a call with a new key, followed by a Close of the old one.
 	InstanceKey string `protobuf:"bytes,1,opt,name=instance_key,json=instanceKey,proto3" json:"instance_key,omitempty"`
 	// One of the TriggerType names that Describe gave. For a trigger that reaches
 	// the scaler by its `scalerAddress` it is "external" or "external-push": serve
@@ -182,8 +183,11 @@ type Trigger struct {
 	// The owner combines its triggers with a formula that has its own target, so
 	// a scaler may accept a trigger that states none, and report a target of 0.
 	TargetOptional bool `protobuf:"varint,7,opt,name=target_optional,json=targetOptional,proto3" json:"target_optional,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The `podIdentity` of the trigger's TriggerAuthentication. Unset if it has
+	// none. To use it, answer GetMetricSpec with a Need.
+	PodIdentity   *PodIdentity `protobuf:"bytes,8,opt,name=pod_identity,json=podIdentity,proto3" json:"pod_identity,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Trigger) Reset() {
@@ -265,6 +269,238 @@ func (x *Trigger) GetTargetOptional() bool {
 	return false
 }
 
+func (x *Trigger) GetPodIdentity() *PodIdentity {
+	if x != nil {
+		return x.PodIdentity
+	}
+	return nil
+}
+
+// A PodIdentity says that a trigger logs in with a cloud's identity for pods.
+type PodIdentity struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "aws", "aws-eks", "azure-workload" or "gcp".
+	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
+	// Opaque. It differs between identities, so triggers whose keys differ must
+	// not share a connection that is logged in.
+	Key           string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodIdentity) Reset() {
+	*x = PodIdentity{}
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodIdentity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodIdentity) ProtoMessage() {}
+
+func (x *PodIdentity) ProtoReflect() protoreflect.Message {
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodIdentity.ProtoReflect.Descriptor instead.
+func (*PodIdentity) Descriptor() ([]byte, []int) {
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PodIdentity) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *PodIdentity) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+// A Need asks the core for a cloud credential with each read, so that a scaler
+// holds no login code for any cloud. The core gives its own identity only to a
+// trigger that names its hosts, and nothing to one of type "external".
+type Need struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "aws", "azure-workload" or "gcp". The last two need a PodIdentity of that
+	// provider, unless service_account_key is set.
+	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
+	// Azure and Google: the OAuth scope, such as "https://storage.azure.com/.default".
+	Scope string `protobuf:"bytes,2,opt,name=scope,proto3" json:"scope,omitempty"`
+	// AWS: the region that the keys are for.
+	Region string `protobuf:"bytes,3,opt,name=region,proto3" json:"region,omitempty"`
+	// AWS: the role to assume, unless the PodIdentity names one. Empty for none.
+	RoleArn string `protobuf:"bytes,4,opt,name=role_arn,json=roleArn,proto3" json:"role_arn,omitempty"`
+	// Google: the JSON key that the trigger gave, to log in with in place of a
+	// PodIdentity. Secret: never log it.
+	ServiceAccountKey string `protobuf:"bytes,5,opt,name=service_account_key,json=serviceAccountKey,proto3" json:"service_account_key,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *Need) Reset() {
+	*x = Need{}
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Need) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Need) ProtoMessage() {}
+
+func (x *Need) ProtoReflect() protoreflect.Message {
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Need.ProtoReflect.Descriptor instead.
+func (*Need) Descriptor() ([]byte, []int) {
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Need) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *Need) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *Need) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *Need) GetRoleArn() string {
+	if x != nil {
+		return x.RoleArn
+	}
+	return ""
+}
+
+func (x *Need) GetServiceAccountKey() string {
+	if x != nil {
+		return x.ServiceAccountKey
+	}
+	return ""
+}
+
+// A Credential meets a Need: a token for Azure and Google, or keys for AWS. It
+// is no part of the instance key, so a renewed one closes no connection.
+type Credential struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A bearer token. Secret: never log it.
+	Token string `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// The ID of the AWS keys.
+	AwsAccessKeyId string `protobuf:"bytes,2,opt,name=aws_access_key_id,json=awsAccessKeyId,proto3" json:"aws_access_key_id,omitempty"`
+	// The AWS secret key. Secret: never log it.
+	AwsSecretAccessKey string `protobuf:"bytes,3,opt,name=aws_secret_access_key,json=awsSecretAccessKey,proto3" json:"aws_secret_access_key,omitempty"`
+	// The AWS session token. Empty for keys that are not temporary. Secret: never log it.
+	AwsSessionToken string `protobuf:"bytes,4,opt,name=aws_session_token,json=awsSessionToken,proto3" json:"aws_session_token,omitempty"`
+	// When it stops working, if that is known.
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Credential) Reset() {
+	*x = Credential{}
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Credential) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Credential) ProtoMessage() {}
+
+func (x *Credential) ProtoReflect() protoreflect.Message {
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Credential.ProtoReflect.Descriptor instead.
+func (*Credential) Descriptor() ([]byte, []int) {
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Credential) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *Credential) GetAwsAccessKeyId() string {
+	if x != nil {
+		return x.AwsAccessKeyId
+	}
+	return ""
+}
+
+func (x *Credential) GetAwsSecretAccessKey() string {
+	if x != nil {
+		return x.AwsSecretAccessKey
+	}
+	return ""
+}
+
+func (x *Credential) GetAwsSessionToken() string {
+	if x != nil {
+		return x.AwsSessionToken
+	}
+	return ""
+}
+
+func (x *Credential) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
 // An Owner is the object that a trigger belongs to.
 type Owner struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -283,7 +519,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[1]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +531,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[1]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +544,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{1}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Owner) GetKind() string {
@@ -348,7 +584,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[2]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -360,7 +596,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[2]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -373,7 +609,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{2}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{5}
 }
 
 // What a scaler offers.
@@ -396,7 +632,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[3]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -408,7 +644,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[3]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -421,7 +657,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{3}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DescribeResponse) GetName() string {
@@ -459,7 +695,7 @@ func (x *DescribeResponse) GetNeedsKubernetesApi() bool {
 	return false
 }
 
-// A version of this contract. This file is 1.0.
+// A version of this contract. This file is 1.1, which added PodIdentity, Need and Credential.
 type ContractVersion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The core refuses a scaler whose major version is not its own.
@@ -472,7 +708,7 @@ type ContractVersion struct {
 
 func (x *ContractVersion) Reset() {
 	*x = ContractVersion{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[4]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +720,7 @@ func (x *ContractVersion) String() string {
 func (*ContractVersion) ProtoMessage() {}
 
 func (x *ContractVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[4]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +733,7 @@ func (x *ContractVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContractVersion.ProtoReflect.Descriptor instead.
 func (*ContractVersion) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{4}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ContractVersion) GetMajor() uint32 {
@@ -531,7 +767,7 @@ type TriggerType struct {
 
 func (x *TriggerType) Reset() {
 	*x = TriggerType{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[5]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -543,7 +779,7 @@ func (x *TriggerType) String() string {
 func (*TriggerType) ProtoMessage() {}
 
 func (x *TriggerType) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[5]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -556,7 +792,7 @@ func (x *TriggerType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TriggerType.ProtoReflect.Descriptor instead.
 func (*TriggerType) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{5}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TriggerType) GetName() string {
@@ -601,7 +837,7 @@ type Capabilities struct {
 
 func (x *Capabilities) Reset() {
 	*x = Capabilities{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[6]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +849,7 @@ func (x *Capabilities) String() string {
 func (*Capabilities) ProtoMessage() {}
 
 func (x *Capabilities) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[6]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +862,7 @@ func (x *Capabilities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
 func (*Capabilities) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{6}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Capabilities) GetWatch() bool {
@@ -670,7 +906,7 @@ type Parameter struct {
 
 func (x *Parameter) Reset() {
 	*x = Parameter{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[7]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +918,7 @@ func (x *Parameter) String() string {
 func (*Parameter) ProtoMessage() {}
 
 func (x *Parameter) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[7]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +931,7 @@ func (x *Parameter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
 func (*Parameter) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{7}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Parameter) GetName() string {
@@ -772,7 +1008,7 @@ type GetMetricSpecRequest struct {
 
 func (x *GetMetricSpecRequest) Reset() {
 	*x = GetMetricSpecRequest{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[8]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -784,7 +1020,7 @@ func (x *GetMetricSpecRequest) String() string {
 func (*GetMetricSpecRequest) ProtoMessage() {}
 
 func (x *GetMetricSpecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[8]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -797,7 +1033,7 @@ func (x *GetMetricSpecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMetricSpecRequest.ProtoReflect.Descriptor instead.
 func (*GetMetricSpecRequest) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{8}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetMetricSpecRequest) GetTrigger() *Trigger {
@@ -821,13 +1057,15 @@ type GetMetricSpecResponse struct {
 	Timeout *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// Readings of this trigger carry Metric.waiting and Metric.in_flight.
 	CountsInFlight bool `protobuf:"varint,5,opt,name=counts_in_flight,json=countsInFlight,proto3" json:"counts_in_flight,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The cloud credential that each read must carry. Unset for none.
+	Need          *Need `protobuf:"bytes,6,opt,name=need,proto3" json:"need,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetMetricSpecResponse) Reset() {
 	*x = GetMetricSpecResponse{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[9]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -839,7 +1077,7 @@ func (x *GetMetricSpecResponse) String() string {
 func (*GetMetricSpecResponse) ProtoMessage() {}
 
 func (x *GetMetricSpecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[9]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -852,7 +1090,7 @@ func (x *GetMetricSpecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMetricSpecResponse.ProtoReflect.Descriptor instead.
 func (*GetMetricSpecResponse) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{9}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetMetricSpecResponse) GetMetrics() []*MetricSpec {
@@ -890,6 +1128,13 @@ func (x *GetMetricSpecResponse) GetCountsInFlight() bool {
 	return false
 }
 
+func (x *GetMetricSpecResponse) GetNeed() *Need {
+	if x != nil {
+		return x.Need
+	}
+	return nil
+}
+
 // A MetricSpec names a metric and says how much of it one replica handles.
 type MetricSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -904,7 +1149,7 @@ type MetricSpec struct {
 
 func (x *MetricSpec) Reset() {
 	*x = MetricSpec{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[10]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1161,7 @@ func (x *MetricSpec) String() string {
 func (*MetricSpec) ProtoMessage() {}
 
 func (x *MetricSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[10]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,7 +1174,7 @@ func (x *MetricSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MetricSpec.ProtoReflect.Descriptor instead.
 func (*MetricSpec) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{10}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *MetricSpec) GetName() string {
@@ -957,7 +1202,7 @@ type Hosts struct {
 
 func (x *Hosts) Reset() {
 	*x = Hosts{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[11]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1214,7 @@ func (x *Hosts) String() string {
 func (*Hosts) ProtoMessage() {}
 
 func (x *Hosts) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[11]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1227,7 @@ func (x *Hosts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hosts.ProtoReflect.Descriptor instead.
 func (*Hosts) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{11}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Hosts) GetNames() []string {
@@ -1005,7 +1250,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[12]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1017,7 +1262,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[12]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1030,7 +1275,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{12}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Problem) GetParameter() string {
@@ -1058,7 +1303,7 @@ type InvalidParameters struct {
 
 func (x *InvalidParameters) Reset() {
 	*x = InvalidParameters{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[13]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1315,7 @@ func (x *InvalidParameters) String() string {
 func (*InvalidParameters) ProtoMessage() {}
 
 func (x *InvalidParameters) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[13]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1328,7 @@ func (x *InvalidParameters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InvalidParameters.ProtoReflect.Descriptor instead.
 func (*InvalidParameters) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{13}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *InvalidParameters) GetProblems() []*Problem {
@@ -1097,14 +1342,16 @@ func (x *InvalidParameters) GetProblems() []*Problem {
 type IsActiveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The trigger to read.
-	Trigger       *Trigger `protobuf:"bytes,1,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	Trigger *Trigger `protobuf:"bytes,1,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	// Set if the trigger has a Need.
+	Credential    *Credential `protobuf:"bytes,2,opt,name=credential,proto3" json:"credential,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *IsActiveRequest) Reset() {
 	*x = IsActiveRequest{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[14]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1116,7 +1363,7 @@ func (x *IsActiveRequest) String() string {
 func (*IsActiveRequest) ProtoMessage() {}
 
 func (x *IsActiveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[14]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1129,12 +1376,19 @@ func (x *IsActiveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IsActiveRequest.ProtoReflect.Descriptor instead.
 func (*IsActiveRequest) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{14}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *IsActiveRequest) GetTrigger() *Trigger {
 	if x != nil {
 		return x.Trigger
+	}
+	return nil
+}
+
+func (x *IsActiveRequest) GetCredential() *Credential {
+	if x != nil {
+		return x.Credential
 	}
 	return nil
 }
@@ -1153,7 +1407,7 @@ type IsActiveResponse struct {
 
 func (x *IsActiveResponse) Reset() {
 	*x = IsActiveResponse{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[15]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1165,7 +1419,7 @@ func (x *IsActiveResponse) String() string {
 func (*IsActiveResponse) ProtoMessage() {}
 
 func (x *IsActiveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[15]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1178,7 +1432,7 @@ func (x *IsActiveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IsActiveResponse.ProtoReflect.Descriptor instead.
 func (*IsActiveResponse) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{15}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *IsActiveResponse) GetActive() bool {
@@ -1199,14 +1453,16 @@ func (x *IsActiveResponse) GetNoData() string {
 type GetMetricsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The trigger to read.
-	Trigger       *Trigger `protobuf:"bytes,1,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	Trigger *Trigger `protobuf:"bytes,1,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	// Set if the trigger has a Need.
+	Credential    *Credential `protobuf:"bytes,2,opt,name=credential,proto3" json:"credential,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetMetricsRequest) Reset() {
 	*x = GetMetricsRequest{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[16]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1474,7 @@ func (x *GetMetricsRequest) String() string {
 func (*GetMetricsRequest) ProtoMessage() {}
 
 func (x *GetMetricsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[16]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,12 +1487,19 @@ func (x *GetMetricsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMetricsRequest.ProtoReflect.Descriptor instead.
 func (*GetMetricsRequest) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{16}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetMetricsRequest) GetTrigger() *Trigger {
 	if x != nil {
 		return x.Trigger
+	}
+	return nil
+}
+
+func (x *GetMetricsRequest) GetCredential() *Credential {
+	if x != nil {
+		return x.Credential
 	}
 	return nil
 }
@@ -1252,7 +1515,7 @@ type GetMetricsResponse struct {
 
 func (x *GetMetricsResponse) Reset() {
 	*x = GetMetricsResponse{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[17]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1527,7 @@ func (x *GetMetricsResponse) String() string {
 func (*GetMetricsResponse) ProtoMessage() {}
 
 func (x *GetMetricsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[17]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1540,7 @@ func (x *GetMetricsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMetricsResponse.ProtoReflect.Descriptor instead.
 func (*GetMetricsResponse) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{17}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetMetricsResponse) GetReading() *Reading {
@@ -1301,7 +1564,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[18]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1313,7 +1576,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[18]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,7 +1589,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{18}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Reading) GetActive() bool {
@@ -1369,7 +1632,7 @@ type Metric struct {
 
 func (x *Metric) Reset() {
 	*x = Metric{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[19]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1644,7 @@ func (x *Metric) String() string {
 func (*Metric) ProtoMessage() {}
 
 func (x *Metric) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[19]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1657,7 @@ func (x *Metric) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metric.ProtoReflect.Descriptor instead.
 func (*Metric) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{19}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Metric) GetName() string {
@@ -1450,14 +1713,16 @@ func (x *Metric) GetTarget() float64 {
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The trigger to watch.
-	Trigger       *Trigger `protobuf:"bytes,1,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	Trigger *Trigger `protobuf:"bytes,1,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	// Set if the trigger has a Need. The polls beside the stream bring its renewals.
+	Credential    *Credential `protobuf:"bytes,2,opt,name=credential,proto3" json:"credential,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[20]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1469,7 +1734,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[20]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1482,12 +1747,19 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{20}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WatchRequest) GetTrigger() *Trigger {
 	if x != nil {
 		return x.Trigger
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetCredential() *Credential {
+	if x != nil {
+		return x.Credential
 	}
 	return nil
 }
@@ -1503,7 +1775,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[21]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1515,7 +1787,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[21]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1528,7 +1800,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{21}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *WatchResponse) GetReading() *Reading {
@@ -1549,7 +1821,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[22]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1561,7 +1833,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[22]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1574,7 +1846,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{22}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CloseRequest) GetInstanceKey() string {
@@ -1593,7 +1865,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[23]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1877,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[23]
+	mi := &file_bellows_scaler_v1_scaler_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,14 +1890,14 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{23}
+	return file_bellows_scaler_v1_scaler_proto_rawDescGZIP(), []int{26}
 }
 
 var File_bellows_scaler_v1_scaler_proto protoreflect.FileDescriptor
 
 const file_bellows_scaler_v1_scaler_proto_rawDesc = "" +
 	"\n" +
-	"\x1ebellows/scaler/v1/scaler.proto\x12\x11bellows.scaler.v1\x1a\x1egoogle/protobuf/duration.proto\"\xa4\x04\n" +
+	"\x1ebellows/scaler/v1/scaler.proto\x12\x11bellows.scaler.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x04\n" +
 	"\aTrigger\x12!\n" +
 	"\finstance_key\x18\x01 \x01(\tR\vinstanceKey\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12.\n" +
@@ -1633,7 +1905,8 @@ const file_bellows_scaler_v1_scaler_proto_rawDesc = "" +
 	"\bmetadata\x18\x04 \x03(\v2(.bellows.scaler.v1.Trigger.MetadataEntryR\bmetadata\x12R\n" +
 	"\vcredentials\x18\x05 \x03(\v2+.bellows.scaler.v1.Trigger.CredentialsEntryB\x03\x80\x01\x01R\vcredentials\x12:\n" +
 	"\x03env\x18\x06 \x03(\v2#.bellows.scaler.v1.Trigger.EnvEntryB\x03\x80\x01\x01R\x03env\x12'\n" +
-	"\x0ftarget_optional\x18\a \x01(\bR\x0etargetOptional\x1a;\n" +
+	"\x0ftarget_optional\x18\a \x01(\bR\x0etargetOptional\x12A\n" +
+	"\fpod_identity\x18\b \x01(\v2\x1e.bellows.scaler.v1.PodIdentityR\vpodIdentity\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -1642,7 +1915,23 @@ const file_bellows_scaler_v1_scaler_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"_\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\";\n" +
+	"\vPodIdentity\x12\x1a\n" +
+	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"\xa0\x01\n" +
+	"\x04Need\x12\x1a\n" +
+	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x14\n" +
+	"\x05scope\x18\x02 \x01(\tR\x05scope\x12\x16\n" +
+	"\x06region\x18\x03 \x01(\tR\x06region\x12\x19\n" +
+	"\brole_arn\x18\x04 \x01(\tR\aroleArn\x123\n" +
+	"\x13service_account_key\x18\x05 \x01(\tB\x03\x80\x01\x01R\x11serviceAccountKey\"\xf6\x01\n" +
+	"\n" +
+	"Credential\x12\x19\n" +
+	"\x05token\x18\x01 \x01(\tB\x03\x80\x01\x01R\x05token\x12.\n" +
+	"\x11aws_access_key_id\x18\x02 \x01(\tB\x03\x80\x01\x01R\x0eawsAccessKeyId\x126\n" +
+	"\x15aws_secret_access_key\x18\x03 \x01(\tB\x03\x80\x01\x01R\x12awsSecretAccessKey\x12/\n" +
+	"\x11aws_session_token\x18\x04 \x01(\tB\x03\x80\x01\x01R\x0fawsSessionToken\x124\n" +
+	"\aexpires\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"_\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1679,13 +1968,14 @@ const file_bellows_scaler_v1_scaler_proto_rawDesc = "" +
 	"\x06secret\x18\b \x01(\bR\x06secret\x12\x10\n" +
 	"\x03doc\x18\t \x01(\tR\x03doc\"L\n" +
 	"\x14GetMetricSpecRequest\x124\n" +
-	"\atrigger\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.TriggerR\atrigger\"\x97\x02\n" +
+	"\atrigger\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.TriggerR\atrigger\"\xc4\x02\n" +
 	"\x15GetMetricSpecResponse\x127\n" +
 	"\ametrics\x18\x01 \x03(\v2\x1d.bellows.scaler.v1.MetricSpecR\ametrics\x126\n" +
 	"\bwarnings\x18\x02 \x03(\v2\x1a.bellows.scaler.v1.ProblemR\bwarnings\x12.\n" +
 	"\x05hosts\x18\x03 \x01(\v2\x18.bellows.scaler.v1.HostsR\x05hosts\x123\n" +
 	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12(\n" +
-	"\x10counts_in_flight\x18\x05 \x01(\bR\x0ecountsInFlight\"8\n" +
+	"\x10counts_in_flight\x18\x05 \x01(\bR\x0ecountsInFlight\x12+\n" +
+	"\x04need\x18\x06 \x01(\v2\x17.bellows.scaler.v1.NeedR\x04need\"8\n" +
 	"\n" +
 	"MetricSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
@@ -1696,14 +1986,20 @@ const file_bellows_scaler_v1_scaler_proto_rawDesc = "" +
 	"\tparameter\x18\x01 \x01(\tR\tparameter\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"K\n" +
 	"\x11InvalidParameters\x126\n" +
-	"\bproblems\x18\x01 \x03(\v2\x1a.bellows.scaler.v1.ProblemR\bproblems\"G\n" +
+	"\bproblems\x18\x01 \x03(\v2\x1a.bellows.scaler.v1.ProblemR\bproblems\"\x86\x01\n" +
 	"\x0fIsActiveRequest\x124\n" +
-	"\atrigger\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.TriggerR\atrigger\"C\n" +
+	"\atrigger\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.TriggerR\atrigger\x12=\n" +
+	"\n" +
+	"credential\x18\x02 \x01(\v2\x1d.bellows.scaler.v1.CredentialR\n" +
+	"credential\"C\n" +
 	"\x10IsActiveResponse\x12\x16\n" +
 	"\x06active\x18\x01 \x01(\bR\x06active\x12\x17\n" +
-	"\ano_data\x18\x02 \x01(\tR\x06noData\"I\n" +
+	"\ano_data\x18\x02 \x01(\tR\x06noData\"\x88\x01\n" +
 	"\x11GetMetricsRequest\x124\n" +
-	"\atrigger\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.TriggerR\atrigger\"J\n" +
+	"\atrigger\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.TriggerR\atrigger\x12=\n" +
+	"\n" +
+	"credential\x18\x02 \x01(\v2\x1d.bellows.scaler.v1.CredentialR\n" +
+	"credential\"J\n" +
 	"\x12GetMetricsResponse\x124\n" +
 	"\areading\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.ReadingR\areading\"V\n" +
 	"\aReading\x12\x16\n" +
@@ -1722,9 +2018,12 @@ const file_bellows_scaler_v1_scaler_proto_rawDesc = "" +
 	"\b_waitingB\f\n" +
 	"\n" +
 	"_in_flightB\t\n" +
-	"\a_target\"D\n" +
+	"\a_target\"\x83\x01\n" +
 	"\fWatchRequest\x124\n" +
-	"\atrigger\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.TriggerR\atrigger\"E\n" +
+	"\atrigger\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.TriggerR\atrigger\x12=\n" +
+	"\n" +
+	"credential\x18\x02 \x01(\v2\x1d.bellows.scaler.v1.CredentialR\n" +
+	"credential\"E\n" +
 	"\rWatchResponse\x124\n" +
 	"\areading\x18\x01 \x01(\v2\x1a.bellows.scaler.v1.ReadingR\areading\"1\n" +
 	"\fCloseRequest\x12!\n" +
@@ -1766,79 +2065,89 @@ func file_bellows_scaler_v1_scaler_proto_rawDescGZIP() []byte {
 }
 
 var file_bellows_scaler_v1_scaler_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_bellows_scaler_v1_scaler_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_bellows_scaler_v1_scaler_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_bellows_scaler_v1_scaler_proto_goTypes = []any{
 	(ParameterType)(0),            // 0: bellows.scaler.v1.ParameterType
 	(ParameterSource)(0),          // 1: bellows.scaler.v1.ParameterSource
 	(*Trigger)(nil),               // 2: bellows.scaler.v1.Trigger
-	(*Owner)(nil),                 // 3: bellows.scaler.v1.Owner
-	(*DescribeRequest)(nil),       // 4: bellows.scaler.v1.DescribeRequest
-	(*DescribeResponse)(nil),      // 5: bellows.scaler.v1.DescribeResponse
-	(*ContractVersion)(nil),       // 6: bellows.scaler.v1.ContractVersion
-	(*TriggerType)(nil),           // 7: bellows.scaler.v1.TriggerType
-	(*Capabilities)(nil),          // 8: bellows.scaler.v1.Capabilities
-	(*Parameter)(nil),             // 9: bellows.scaler.v1.Parameter
-	(*GetMetricSpecRequest)(nil),  // 10: bellows.scaler.v1.GetMetricSpecRequest
-	(*GetMetricSpecResponse)(nil), // 11: bellows.scaler.v1.GetMetricSpecResponse
-	(*MetricSpec)(nil),            // 12: bellows.scaler.v1.MetricSpec
-	(*Hosts)(nil),                 // 13: bellows.scaler.v1.Hosts
-	(*Problem)(nil),               // 14: bellows.scaler.v1.Problem
-	(*InvalidParameters)(nil),     // 15: bellows.scaler.v1.InvalidParameters
-	(*IsActiveRequest)(nil),       // 16: bellows.scaler.v1.IsActiveRequest
-	(*IsActiveResponse)(nil),      // 17: bellows.scaler.v1.IsActiveResponse
-	(*GetMetricsRequest)(nil),     // 18: bellows.scaler.v1.GetMetricsRequest
-	(*GetMetricsResponse)(nil),    // 19: bellows.scaler.v1.GetMetricsResponse
-	(*Reading)(nil),               // 20: bellows.scaler.v1.Reading
-	(*Metric)(nil),                // 21: bellows.scaler.v1.Metric
-	(*WatchRequest)(nil),          // 22: bellows.scaler.v1.WatchRequest
-	(*WatchResponse)(nil),         // 23: bellows.scaler.v1.WatchResponse
-	(*CloseRequest)(nil),          // 24: bellows.scaler.v1.CloseRequest
-	(*CloseResponse)(nil),         // 25: bellows.scaler.v1.CloseResponse
-	nil,                           // 26: bellows.scaler.v1.Trigger.MetadataEntry
-	nil,                           // 27: bellows.scaler.v1.Trigger.CredentialsEntry
-	nil,                           // 28: bellows.scaler.v1.Trigger.EnvEntry
-	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
+	(*PodIdentity)(nil),           // 3: bellows.scaler.v1.PodIdentity
+	(*Need)(nil),                  // 4: bellows.scaler.v1.Need
+	(*Credential)(nil),            // 5: bellows.scaler.v1.Credential
+	(*Owner)(nil),                 // 6: bellows.scaler.v1.Owner
+	(*DescribeRequest)(nil),       // 7: bellows.scaler.v1.DescribeRequest
+	(*DescribeResponse)(nil),      // 8: bellows.scaler.v1.DescribeResponse
+	(*ContractVersion)(nil),       // 9: bellows.scaler.v1.ContractVersion
+	(*TriggerType)(nil),           // 10: bellows.scaler.v1.TriggerType
+	(*Capabilities)(nil),          // 11: bellows.scaler.v1.Capabilities
+	(*Parameter)(nil),             // 12: bellows.scaler.v1.Parameter
+	(*GetMetricSpecRequest)(nil),  // 13: bellows.scaler.v1.GetMetricSpecRequest
+	(*GetMetricSpecResponse)(nil), // 14: bellows.scaler.v1.GetMetricSpecResponse
+	(*MetricSpec)(nil),            // 15: bellows.scaler.v1.MetricSpec
+	(*Hosts)(nil),                 // 16: bellows.scaler.v1.Hosts
+	(*Problem)(nil),               // 17: bellows.scaler.v1.Problem
+	(*InvalidParameters)(nil),     // 18: bellows.scaler.v1.InvalidParameters
+	(*IsActiveRequest)(nil),       // 19: bellows.scaler.v1.IsActiveRequest
+	(*IsActiveResponse)(nil),      // 20: bellows.scaler.v1.IsActiveResponse
+	(*GetMetricsRequest)(nil),     // 21: bellows.scaler.v1.GetMetricsRequest
+	(*GetMetricsResponse)(nil),    // 22: bellows.scaler.v1.GetMetricsResponse
+	(*Reading)(nil),               // 23: bellows.scaler.v1.Reading
+	(*Metric)(nil),                // 24: bellows.scaler.v1.Metric
+	(*WatchRequest)(nil),          // 25: bellows.scaler.v1.WatchRequest
+	(*WatchResponse)(nil),         // 26: bellows.scaler.v1.WatchResponse
+	(*CloseRequest)(nil),          // 27: bellows.scaler.v1.CloseRequest
+	(*CloseResponse)(nil),         // 28: bellows.scaler.v1.CloseResponse
+	nil,                           // 29: bellows.scaler.v1.Trigger.MetadataEntry
+	nil,                           // 30: bellows.scaler.v1.Trigger.CredentialsEntry
+	nil,                           // 31: bellows.scaler.v1.Trigger.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 33: google.protobuf.Duration
 }
 var file_bellows_scaler_v1_scaler_proto_depIdxs = []int32{
-	3,  // 0: bellows.scaler.v1.Trigger.owner:type_name -> bellows.scaler.v1.Owner
-	26, // 1: bellows.scaler.v1.Trigger.metadata:type_name -> bellows.scaler.v1.Trigger.MetadataEntry
-	27, // 2: bellows.scaler.v1.Trigger.credentials:type_name -> bellows.scaler.v1.Trigger.CredentialsEntry
-	28, // 3: bellows.scaler.v1.Trigger.env:type_name -> bellows.scaler.v1.Trigger.EnvEntry
-	6,  // 4: bellows.scaler.v1.DescribeResponse.contract:type_name -> bellows.scaler.v1.ContractVersion
-	7,  // 5: bellows.scaler.v1.DescribeResponse.trigger_types:type_name -> bellows.scaler.v1.TriggerType
-	9,  // 6: bellows.scaler.v1.TriggerType.parameters:type_name -> bellows.scaler.v1.Parameter
-	8,  // 7: bellows.scaler.v1.TriggerType.capabilities:type_name -> bellows.scaler.v1.Capabilities
-	0,  // 8: bellows.scaler.v1.Parameter.type:type_name -> bellows.scaler.v1.ParameterType
-	1,  // 9: bellows.scaler.v1.Parameter.sources:type_name -> bellows.scaler.v1.ParameterSource
-	2,  // 10: bellows.scaler.v1.GetMetricSpecRequest.trigger:type_name -> bellows.scaler.v1.Trigger
-	12, // 11: bellows.scaler.v1.GetMetricSpecResponse.metrics:type_name -> bellows.scaler.v1.MetricSpec
-	14, // 12: bellows.scaler.v1.GetMetricSpecResponse.warnings:type_name -> bellows.scaler.v1.Problem
-	13, // 13: bellows.scaler.v1.GetMetricSpecResponse.hosts:type_name -> bellows.scaler.v1.Hosts
-	29, // 14: bellows.scaler.v1.GetMetricSpecResponse.timeout:type_name -> google.protobuf.Duration
-	14, // 15: bellows.scaler.v1.InvalidParameters.problems:type_name -> bellows.scaler.v1.Problem
-	2,  // 16: bellows.scaler.v1.IsActiveRequest.trigger:type_name -> bellows.scaler.v1.Trigger
-	2,  // 17: bellows.scaler.v1.GetMetricsRequest.trigger:type_name -> bellows.scaler.v1.Trigger
-	20, // 18: bellows.scaler.v1.GetMetricsResponse.reading:type_name -> bellows.scaler.v1.Reading
-	21, // 19: bellows.scaler.v1.Reading.metrics:type_name -> bellows.scaler.v1.Metric
-	2,  // 20: bellows.scaler.v1.WatchRequest.trigger:type_name -> bellows.scaler.v1.Trigger
-	20, // 21: bellows.scaler.v1.WatchResponse.reading:type_name -> bellows.scaler.v1.Reading
-	4,  // 22: bellows.scaler.v1.Scaler.Describe:input_type -> bellows.scaler.v1.DescribeRequest
-	10, // 23: bellows.scaler.v1.Scaler.GetMetricSpec:input_type -> bellows.scaler.v1.GetMetricSpecRequest
-	16, // 24: bellows.scaler.v1.Scaler.IsActive:input_type -> bellows.scaler.v1.IsActiveRequest
-	18, // 25: bellows.scaler.v1.Scaler.GetMetrics:input_type -> bellows.scaler.v1.GetMetricsRequest
-	22, // 26: bellows.scaler.v1.Scaler.Watch:input_type -> bellows.scaler.v1.WatchRequest
-	24, // 27: bellows.scaler.v1.Scaler.Close:input_type -> bellows.scaler.v1.CloseRequest
-	5,  // 28: bellows.scaler.v1.Scaler.Describe:output_type -> bellows.scaler.v1.DescribeResponse
-	11, // 29: bellows.scaler.v1.Scaler.GetMetricSpec:output_type -> bellows.scaler.v1.GetMetricSpecResponse
-	17, // 30: bellows.scaler.v1.Scaler.IsActive:output_type -> bellows.scaler.v1.IsActiveResponse
-	19, // 31: bellows.scaler.v1.Scaler.GetMetrics:output_type -> bellows.scaler.v1.GetMetricsResponse
-	23, // 32: bellows.scaler.v1.Scaler.Watch:output_type -> bellows.scaler.v1.WatchResponse
-	25, // 33: bellows.scaler.v1.Scaler.Close:output_type -> bellows.scaler.v1.CloseResponse
-	28, // [28:34] is the sub-list for method output_type
-	22, // [22:28] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	6,  // 0: bellows.scaler.v1.Trigger.owner:type_name -> bellows.scaler.v1.Owner
+	29, // 1: bellows.scaler.v1.Trigger.metadata:type_name -> bellows.scaler.v1.Trigger.MetadataEntry
+	30, // 2: bellows.scaler.v1.Trigger.credentials:type_name -> bellows.scaler.v1.Trigger.CredentialsEntry
+	31, // 3: bellows.scaler.v1.Trigger.env:type_name -> bellows.scaler.v1.Trigger.EnvEntry
+	3,  // 4: bellows.scaler.v1.Trigger.pod_identity:type_name -> bellows.scaler.v1.PodIdentity
+	32, // 5: bellows.scaler.v1.Credential.expires:type_name -> google.protobuf.Timestamp
+	9,  // 6: bellows.scaler.v1.DescribeResponse.contract:type_name -> bellows.scaler.v1.ContractVersion
+	10, // 7: bellows.scaler.v1.DescribeResponse.trigger_types:type_name -> bellows.scaler.v1.TriggerType
+	12, // 8: bellows.scaler.v1.TriggerType.parameters:type_name -> bellows.scaler.v1.Parameter
+	11, // 9: bellows.scaler.v1.TriggerType.capabilities:type_name -> bellows.scaler.v1.Capabilities
+	0,  // 10: bellows.scaler.v1.Parameter.type:type_name -> bellows.scaler.v1.ParameterType
+	1,  // 11: bellows.scaler.v1.Parameter.sources:type_name -> bellows.scaler.v1.ParameterSource
+	2,  // 12: bellows.scaler.v1.GetMetricSpecRequest.trigger:type_name -> bellows.scaler.v1.Trigger
+	15, // 13: bellows.scaler.v1.GetMetricSpecResponse.metrics:type_name -> bellows.scaler.v1.MetricSpec
+	17, // 14: bellows.scaler.v1.GetMetricSpecResponse.warnings:type_name -> bellows.scaler.v1.Problem
+	16, // 15: bellows.scaler.v1.GetMetricSpecResponse.hosts:type_name -> bellows.scaler.v1.Hosts
+	33, // 16: bellows.scaler.v1.GetMetricSpecResponse.timeout:type_name -> google.protobuf.Duration
+	4,  // 17: bellows.scaler.v1.GetMetricSpecResponse.need:type_name -> bellows.scaler.v1.Need
+	17, // 18: bellows.scaler.v1.InvalidParameters.problems:type_name -> bellows.scaler.v1.Problem
+	2,  // 19: bellows.scaler.v1.IsActiveRequest.trigger:type_name -> bellows.scaler.v1.Trigger
+	5,  // 20: bellows.scaler.v1.IsActiveRequest.credential:type_name -> bellows.scaler.v1.Credential
+	2,  // 21: bellows.scaler.v1.GetMetricsRequest.trigger:type_name -> bellows.scaler.v1.Trigger
+	5,  // 22: bellows.scaler.v1.GetMetricsRequest.credential:type_name -> bellows.scaler.v1.Credential
+	23, // 23: bellows.scaler.v1.GetMetricsResponse.reading:type_name -> bellows.scaler.v1.Reading
+	24, // 24: bellows.scaler.v1.Reading.metrics:type_name -> bellows.scaler.v1.Metric
+	2,  // 25: bellows.scaler.v1.WatchRequest.trigger:type_name -> bellows.scaler.v1.Trigger
+	5,  // 26: bellows.scaler.v1.WatchRequest.credential:type_name -> bellows.scaler.v1.Credential
+	23, // 27: bellows.scaler.v1.WatchResponse.reading:type_name -> bellows.scaler.v1.Reading
+	7,  // 28: bellows.scaler.v1.Scaler.Describe:input_type -> bellows.scaler.v1.DescribeRequest
+	13, // 29: bellows.scaler.v1.Scaler.GetMetricSpec:input_type -> bellows.scaler.v1.GetMetricSpecRequest
+	19, // 30: bellows.scaler.v1.Scaler.IsActive:input_type -> bellows.scaler.v1.IsActiveRequest
+	21, // 31: bellows.scaler.v1.Scaler.GetMetrics:input_type -> bellows.scaler.v1.GetMetricsRequest
+	25, // 32: bellows.scaler.v1.Scaler.Watch:input_type -> bellows.scaler.v1.WatchRequest
+	27, // 33: bellows.scaler.v1.Scaler.Close:input_type -> bellows.scaler.v1.CloseRequest
+	8,  // 34: bellows.scaler.v1.Scaler.Describe:output_type -> bellows.scaler.v1.DescribeResponse
+	14, // 35: bellows.scaler.v1.Scaler.GetMetricSpec:output_type -> bellows.scaler.v1.GetMetricSpecResponse
+	20, // 36: bellows.scaler.v1.Scaler.IsActive:output_type -> bellows.scaler.v1.IsActiveResponse
+	22, // 37: bellows.scaler.v1.Scaler.GetMetrics:output_type -> bellows.scaler.v1.GetMetricsResponse
+	26, // 38: bellows.scaler.v1.Scaler.Watch:output_type -> bellows.scaler.v1.WatchResponse
+	28, // 39: bellows.scaler.v1.Scaler.Close:output_type -> bellows.scaler.v1.CloseResponse
+	34, // [34:40] is the sub-list for method output_type
+	28, // [28:34] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_bellows_scaler_v1_scaler_proto_init() }
@@ -1846,14 +2155,14 @@ func file_bellows_scaler_v1_scaler_proto_init() {
 	if File_bellows_scaler_v1_scaler_proto != nil {
 		return
 	}
-	file_bellows_scaler_v1_scaler_proto_msgTypes[19].OneofWrappers = []any{}
+	file_bellows_scaler_v1_scaler_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bellows_scaler_v1_scaler_proto_rawDesc), len(file_bellows_scaler_v1_scaler_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   27,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,71 @@
+// Package awsauth holds the login parameters that KEDA's AWS scalers share, and
+// turns them into keys. It links no AWS library: the core assumes roles.
+package awsauth
+
+import (
+	"context"
+	"errors"
+
+	"github.com/bellows-autoscaler/bellows/sdk"
+)
+
+// Params are embedded in a config struct. The first of these that a trigger has
+// decides: podIdentity aws, identityOwner operator, awsRoleArn, static keys.
+type Params struct {
+	AWSPodIdentity sdk.PodIdentity
+
+	IdentityOwner   string     `param:"identityOwner" enum:"pod,operator" default:"pod" doc:"With operator, the login is the AWS identity of Bellows itself."`
+	RoleARN         string     `param:"awsRoleArn,optional" from:"auth" doc:"A role for Bellows to assume."`
+	AccessKeyID     sdk.Secret `param:"awsAccessKeyID,optional" alias:"awsAccessKeyId" from:"auth,metadata,env" doc:"The ID of static keys."`
+	SecretAccessKey sdk.Secret `param:"awsSecretAccessKey,optional" from:"auth,env" doc:"The secret of static keys."`
+	SessionToken    sdk.Secret `param:"awsSessionToken,optional" from:"auth" doc:"The session token, if the keys are temporary."`
+}
+
+// Given reports whether the trigger asks for an AWS login, whole or not.
+func (p Params) Given() bool {
+	return p.minted() || p.AWSPodIdentity.Provider == sdk.ProviderAWSEKS || p.AccessKeyID.IsSet() || p.SecretAccessKey.IsSet()
+}
+
+func (p Params) minted() bool {
+	return p.AWSPodIdentity.Provider == sdk.ProviderAWS || p.IdentityOwner == "operator" || p.RoleARN != ""
+}
+
+// Check returns an [sdk.Invalid] error unless the parameters make a whole login.
+func (p Params) Check() error {
+	if p.minted() {
+		return nil
+	}
+	var errs []error
+	switch {
+	case p.AccessKeyID.IsSet():
+	case p.AWSPodIdentity.Provider == sdk.ProviderAWSEKS:
+		return sdk.Invalid("awsRoleArn", "is missing: podIdentity aws-eks takes it from the annotation eks.amazonaws.com/role-arn of the workload's ServiceAccount")
+	default:
+		errs = append(errs, sdk.Invalid("awsAccessKeyID", "is required, unless the trigger has podIdentity aws, awsRoleArn or identityOwner: operator"))
+	}
+	if p.AccessKeyID.IsSet() && !p.SecretAccessKey.IsSet() {
+		errs = append(errs, sdk.Invalid("awsSecretAccessKey", "is required beside awsAccessKeyID; set it in a TriggerAuthentication, or name a variable in awsSecretAccessKeyFromEnv"))
+	}
+	return errors.Join(errs...)
+}
+
+// Need returns the [sdk.Scaler.Need] for a source in region. It is zero for static keys.
+func (p Params) Need(region string) sdk.Need {
+	if !p.minted() {
+		return sdk.Need{}
+	}
+	need := sdk.Need{Provider: sdk.ProviderAWS, Region: region}
+	if p.AWSPodIdentity.Provider == sdk.ProviderAWS || p.IdentityOwner != "operator" {
+		need.RoleARN = p.RoleARN
+	}
+	return need
+}
+
+// Keys returns the keys to sign with now, given the context of a read.
+func (p Params) Keys(ctx context.Context) (sdk.AWSKeys, error) {
+	if p.minted() {
+		credential, err := sdk.CredentialFrom(ctx)
+		return credential.AWS, err
+	}
+	return sdk.AWSKeys{AccessKeyID: p.AccessKeyID.Reveal(), SecretAccessKey: p.SecretAccessKey, SessionToken: p.SessionToken}, nil
+}
