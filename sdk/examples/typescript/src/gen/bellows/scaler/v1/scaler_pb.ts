@@ -7,15 +7,15 @@
 
 import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Duration } from "@bufbuild/protobuf/wkt";
-import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
+import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_duration, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file bellows/scaler/v1/scaler.proto.
  */
 export const file_bellows_scaler_v1_scaler: GenFile = /*@__PURE__*/
-  fileDesc("Ch5iZWxsb3dzL3NjYWxlci92MS9zY2FsZXIucHJvdG8SEWJlbGxvd3Muc2NhbGVyLnYxIroDCgdUcmlnZ2VyEhQKDGluc3RhbmNlX2tleRgBIAEoCRIMCgR0eXBlGAIgASgJEicKBW93bmVyGAMgASgLMhguYmVsbG93cy5zY2FsZXIudjEuT3duZXISOgoIbWV0YWRhdGEYBCADKAsyKC5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyLk1ldGFkYXRhRW50cnkSRQoLY3JlZGVudGlhbHMYBSADKAsyKy5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyLkNyZWRlbnRpYWxzRW50cnlCA4ABARI1CgNlbnYYBiADKAsyIy5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyLkVudkVudHJ5QgOAAQESFwoPdGFyZ2V0X29wdGlvbmFsGAcgASgIGi8KDU1ldGFkYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARoyChBDcmVkZW50aWFsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJDCgVPd25lchIMCgRraW5kGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgRuYW1lGAMgASgJEgsKA3VpZBgEIAEoCSIRCg9EZXNjcmliZVJlcXVlc3QivAEKEERlc2NyaWJlUmVzcG9uc2USDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEjQKCGNvbnRyYWN0GAMgASgLMiIuYmVsbG93cy5zY2FsZXIudjEuQ29udHJhY3RWZXJzaW9uEjUKDXRyaWdnZXJfdHlwZXMYBCADKAsyHi5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyVHlwZRIcChRuZWVkc19rdWJlcm5ldGVzX2FwaRgFIAEoCCIvCg9Db250cmFjdFZlcnNpb24SDQoFbWFqb3IYASABKA0SDQoFbWlub3IYAiABKA0ikQEKC1RyaWdnZXJUeXBlEgwKBG5hbWUYASABKAkSCwoDZG9jGAIgASgJEjAKCnBhcmFtZXRlcnMYAyADKAsyHC5iZWxsb3dzLnNjYWxlci52MS5QYXJhbWV0ZXISNQoMY2FwYWJpbGl0aWVzGAQgASgLMh8uYmVsbG93cy5zY2FsZXIudjEuQ2FwYWJpbGl0aWVzIjgKDENhcGFiaWxpdGllcxINCgV3YXRjaBgBIAEoCBIZChFvd25lcl9pbmRlcGVuZGVudBgCIAEoCCLtAQoJUGFyYW1ldGVyEgwKBG5hbWUYASABKAkSDwoHYWxpYXNlcxgCIAMoCRIuCgR0eXBlGAMgASgOMiAuYmVsbG93cy5zY2FsZXIudjEuUGFyYW1ldGVyVHlwZRIzCgdzb3VyY2VzGAQgAygOMiIuYmVsbG93cy5zY2FsZXIudjEuUGFyYW1ldGVyU291cmNlEhAKCHJlcXVpcmVkGAUgASgIEhUKDWRlZmF1bHRfdmFsdWUYBiABKAkSFgoOYWxsb3dlZF92YWx1ZXMYByADKAkSDgoGc2VjcmV0GAggASgIEgsKA2RvYxgJIAEoCSJDChRHZXRNZXRyaWNTcGVjUmVxdWVzdBIrCgd0cmlnZ2VyGAEgASgLMhouYmVsbG93cy5zY2FsZXIudjEuVHJpZ2dlciLkAQoVR2V0TWV0cmljU3BlY1Jlc3BvbnNlEi4KB21ldHJpY3MYASADKAsyHS5iZWxsb3dzLnNjYWxlci52MS5NZXRyaWNTcGVjEiwKCHdhcm5pbmdzGAIgAygLMhouYmVsbG93cy5zY2FsZXIudjEuUHJvYmxlbRInCgVob3N0cxgDIAEoCzIYLmJlbGxvd3Muc2NhbGVyLnYxLkhvc3RzEioKB3RpbWVvdXQYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SGAoQY291bnRzX2luX2ZsaWdodBgFIAEoCCIqCgpNZXRyaWNTcGVjEgwKBG5hbWUYASABKAkSDgoGdGFyZ2V0GAIgASgBIhYKBUhvc3RzEg0KBW5hbWVzGAEgAygJIi0KB1Byb2JsZW0SEQoJcGFyYW1ldGVyGAEgASgJEg8KB21lc3NhZ2UYAiABKAkiQQoRSW52YWxpZFBhcmFtZXRlcnMSLAoIcHJvYmxlbXMYASADKAsyGi5iZWxsb3dzLnNjYWxlci52MS5Qcm9ibGVtIj4KD0lzQWN0aXZlUmVxdWVzdBIrCgd0cmlnZ2VyGAEgASgLMhouYmVsbG93cy5zY2FsZXIudjEuVHJpZ2dlciIzChBJc0FjdGl2ZVJlc3BvbnNlEg4KBmFjdGl2ZRgBIAEoCBIPCgdub19kYXRhGAIgASgJIkAKEUdldE1ldHJpY3NSZXF1ZXN0EisKB3RyaWdnZXIYASABKAsyGi5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyIkEKEkdldE1ldHJpY3NSZXNwb25zZRIrCgdyZWFkaW5nGAEgASgLMhouYmVsbG93cy5zY2FsZXIudjEuUmVhZGluZyJFCgdSZWFkaW5nEg4KBmFjdGl2ZRgBIAEoCBIqCgdtZXRyaWNzGAIgAygLMhkuYmVsbG93cy5zY2FsZXIudjEuTWV0cmljIr8BCgZNZXRyaWMSDAoEbmFtZRgBIAEoCRISCgV2YWx1ZRgCIAEoAUgAiAEBEg8KB25vX2RhdGEYAyABKAkSFAoHd2FpdGluZxgEIAEoAUgBiAEBEhYKCWluX2ZsaWdodBgFIAEoAUgCiAEBEhAKCGVzdGltYXRlGAYgASgIEhMKBnRhcmdldBgHIAEoAUgDiAEBQggKBl92YWx1ZUIKCghfd2FpdGluZ0IMCgpfaW5fZmxpZ2h0QgkKB190YXJnZXQiOwoMV2F0Y2hSZXF1ZXN0EisKB3RyaWdnZXIYASABKAsyGi5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyIjwKDVdhdGNoUmVzcG9uc2USKwoHcmVhZGluZxgBIAEoCzIaLmJlbGxvd3Muc2NhbGVyLnYxLlJlYWRpbmciJAoMQ2xvc2VSZXF1ZXN0EhQKDGluc3RhbmNlX2tleRgBIAEoCSIPCg1DbG9zZVJlc3BvbnNlKuMBCg1QYXJhbWV0ZXJUeXBlEh4KGlBBUkFNRVRFUl9UWVBFX1VOU1BFQ0lGSUVEEAASGQoVUEFSQU1FVEVSX1RZUEVfU1RSSU5HEAESFwoTUEFSQU1FVEVSX1RZUEVfQk9PTBACEhYKElBBUkFNRVRFUl9UWVBFX0lOVBADEhgKFFBBUkFNRVRFUl9UWVBFX0ZMT0FUEAQSGwoXUEFSQU1FVEVSX1RZUEVfRFVSQVRJT04QBRIXChNQQVJBTUVURVJfVFlQRV9MSVNUEAYSFgoSUEFSQU1FVEVSX1RZUEVfTUFQEAcqjgEKD1BhcmFtZXRlclNvdXJjZRIgChxQQVJBTUVURVJfU09VUkNFX1VOU1BFQ0lGSUVEEAASHQoZUEFSQU1FVEVSX1NPVVJDRV9NRVRBREFUQRABEiAKHFBBUkFNRVRFUl9TT1VSQ0VfQ1JFREVOVElBTFMQAhIYChRQQVJBTUVURVJfU09VUkNFX0VOVhADMosECgZTY2FsZXISUwoIRGVzY3JpYmUSIi5iZWxsb3dzLnNjYWxlci52MS5EZXNjcmliZVJlcXVlc3QaIy5iZWxsb3dzLnNjYWxlci52MS5EZXNjcmliZVJlc3BvbnNlEmIKDUdldE1ldHJpY1NwZWMSJy5iZWxsb3dzLnNjYWxlci52MS5HZXRNZXRyaWNTcGVjUmVxdWVzdBooLmJlbGxvd3Muc2NhbGVyLnYxLkdldE1ldHJpY1NwZWNSZXNwb25zZRJTCghJc0FjdGl2ZRIiLmJlbGxvd3Muc2NhbGVyLnYxLklzQWN0aXZlUmVxdWVzdBojLmJlbGxvd3Muc2NhbGVyLnYxLklzQWN0aXZlUmVzcG9uc2USWQoKR2V0TWV0cmljcxIkLmJlbGxvd3Muc2NhbGVyLnYxLkdldE1ldHJpY3NSZXF1ZXN0GiUuYmVsbG93cy5zY2FsZXIudjEuR2V0TWV0cmljc1Jlc3BvbnNlEkwKBVdhdGNoEh8uYmVsbG93cy5zY2FsZXIudjEuV2F0Y2hSZXF1ZXN0GiAuYmVsbG93cy5zY2FsZXIudjEuV2F0Y2hSZXNwb25zZTABEkoKBUNsb3NlEh8uYmVsbG93cy5zY2FsZXIudjEuQ2xvc2VSZXF1ZXN0GiAuYmVsbG93cy5zY2FsZXIudjEuQ2xvc2VSZXNwb25zZUJIWkZnaXRodWIuY29tL2JlbGxvd3MtYXV0b3NjYWxlci9iZWxsb3dzL3Byb3RvL2JlbGxvd3Mvc2NhbGVyL3YxO3NjYWxlcnYxYgZwcm90bzM", [file_google_protobuf_duration]);
+  fileDesc("Ch5iZWxsb3dzL3NjYWxlci92MS9zY2FsZXIucHJvdG8SEWJlbGxvd3Muc2NhbGVyLnYxIvADCgdUcmlnZ2VyEhQKDGluc3RhbmNlX2tleRgBIAEoCRIMCgR0eXBlGAIgASgJEicKBW93bmVyGAMgASgLMhguYmVsbG93cy5zY2FsZXIudjEuT3duZXISOgoIbWV0YWRhdGEYBCADKAsyKC5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyLk1ldGFkYXRhRW50cnkSRQoLY3JlZGVudGlhbHMYBSADKAsyKy5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyLkNyZWRlbnRpYWxzRW50cnlCA4ABARI1CgNlbnYYBiADKAsyIy5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyLkVudkVudHJ5QgOAAQESFwoPdGFyZ2V0X29wdGlvbmFsGAcgASgIEjQKDHBvZF9pZGVudGl0eRgIIAEoCzIeLmJlbGxvd3Muc2NhbGVyLnYxLlBvZElkZW50aXR5Gi8KDU1ldGFkYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARoyChBDcmVkZW50aWFsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIsCgtQb2RJZGVudGl0eRIQCghwcm92aWRlchgBIAEoCRILCgNrZXkYAiABKAkiawoETmVlZBIQCghwcm92aWRlchgBIAEoCRINCgVzY29wZRgCIAEoCRIOCgZyZWdpb24YAyABKAkSEAoIcm9sZV9hcm4YBCABKAkSIAoTc2VydmljZV9hY2NvdW50X2tleRgFIAEoCUIDgAEBIrEBCgpDcmVkZW50aWFsEhIKBXRva2VuGAEgASgJQgOAAQESHgoRYXdzX2FjY2Vzc19rZXlfaWQYAiABKAlCA4ABARIiChVhd3Nfc2VjcmV0X2FjY2Vzc19rZXkYAyABKAlCA4ABARIeChFhd3Nfc2Vzc2lvbl90b2tlbhgEIAEoCUIDgAEBEisKB2V4cGlyZXMYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIkMKBU93bmVyEgwKBGtpbmQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEgwKBG5hbWUYAyABKAkSCwoDdWlkGAQgASgJIhEKD0Rlc2NyaWJlUmVxdWVzdCK8AQoQRGVzY3JpYmVSZXNwb25zZRIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSNAoIY29udHJhY3QYAyABKAsyIi5iZWxsb3dzLnNjYWxlci52MS5Db250cmFjdFZlcnNpb24SNQoNdHJpZ2dlcl90eXBlcxgEIAMoCzIeLmJlbGxvd3Muc2NhbGVyLnYxLlRyaWdnZXJUeXBlEhwKFG5lZWRzX2t1YmVybmV0ZXNfYXBpGAUgASgIIi8KD0NvbnRyYWN0VmVyc2lvbhINCgVtYWpvchgBIAEoDRINCgVtaW5vchgCIAEoDSKRAQoLVHJpZ2dlclR5cGUSDAoEbmFtZRgBIAEoCRILCgNkb2MYAiABKAkSMAoKcGFyYW1ldGVycxgDIAMoCzIcLmJlbGxvd3Muc2NhbGVyLnYxLlBhcmFtZXRlchI1CgxjYXBhYmlsaXRpZXMYBCABKAsyHy5iZWxsb3dzLnNjYWxlci52MS5DYXBhYmlsaXRpZXMiOAoMQ2FwYWJpbGl0aWVzEg0KBXdhdGNoGAEgASgIEhkKEW93bmVyX2luZGVwZW5kZW50GAIgASgIIu0BCglQYXJhbWV0ZXISDAoEbmFtZRgBIAEoCRIPCgdhbGlhc2VzGAIgAygJEi4KBHR5cGUYAyABKA4yIC5iZWxsb3dzLnNjYWxlci52MS5QYXJhbWV0ZXJUeXBlEjMKB3NvdXJjZXMYBCADKA4yIi5iZWxsb3dzLnNjYWxlci52MS5QYXJhbWV0ZXJTb3VyY2USEAoIcmVxdWlyZWQYBSABKAgSFQoNZGVmYXVsdF92YWx1ZRgGIAEoCRIWCg5hbGxvd2VkX3ZhbHVlcxgHIAMoCRIOCgZzZWNyZXQYCCABKAgSCwoDZG9jGAkgASgJIkMKFEdldE1ldHJpY1NwZWNSZXF1ZXN0EisKB3RyaWdnZXIYASABKAsyGi5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyIosCChVHZXRNZXRyaWNTcGVjUmVzcG9uc2USLgoHbWV0cmljcxgBIAMoCzIdLmJlbGxvd3Muc2NhbGVyLnYxLk1ldHJpY1NwZWMSLAoId2FybmluZ3MYAiADKAsyGi5iZWxsb3dzLnNjYWxlci52MS5Qcm9ibGVtEicKBWhvc3RzGAMgASgLMhguYmVsbG93cy5zY2FsZXIudjEuSG9zdHMSKgoHdGltZW91dBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIYChBjb3VudHNfaW5fZmxpZ2h0GAUgASgIEiUKBG5lZWQYBiABKAsyFy5iZWxsb3dzLnNjYWxlci52MS5OZWVkIioKCk1ldHJpY1NwZWMSDAoEbmFtZRgBIAEoCRIOCgZ0YXJnZXQYAiABKAEiFgoFSG9zdHMSDQoFbmFtZXMYASADKAkiLQoHUHJvYmxlbRIRCglwYXJhbWV0ZXIYASABKAkSDwoHbWVzc2FnZRgCIAEoCSJBChFJbnZhbGlkUGFyYW1ldGVycxIsCghwcm9ibGVtcxgBIAMoCzIaLmJlbGxvd3Muc2NhbGVyLnYxLlByb2JsZW0icQoPSXNBY3RpdmVSZXF1ZXN0EisKB3RyaWdnZXIYASABKAsyGi5iZWxsb3dzLnNjYWxlci52MS5UcmlnZ2VyEjEKCmNyZWRlbnRpYWwYAiABKAsyHS5iZWxsb3dzLnNjYWxlci52MS5DcmVkZW50aWFsIjMKEElzQWN0aXZlUmVzcG9uc2USDgoGYWN0aXZlGAEgASgIEg8KB25vX2RhdGEYAiABKAkicwoRR2V0TWV0cmljc1JlcXVlc3QSKwoHdHJpZ2dlchgBIAEoCzIaLmJlbGxvd3Muc2NhbGVyLnYxLlRyaWdnZXISMQoKY3JlZGVudGlhbBgCIAEoCzIdLmJlbGxvd3Muc2NhbGVyLnYxLkNyZWRlbnRpYWwiQQoSR2V0TWV0cmljc1Jlc3BvbnNlEisKB3JlYWRpbmcYASABKAsyGi5iZWxsb3dzLnNjYWxlci52MS5SZWFkaW5nIkUKB1JlYWRpbmcSDgoGYWN0aXZlGAEgASgIEioKB21ldHJpY3MYAiADKAsyGS5iZWxsb3dzLnNjYWxlci52MS5NZXRyaWMivwEKBk1ldHJpYxIMCgRuYW1lGAEgASgJEhIKBXZhbHVlGAIgASgBSACIAQESDwoHbm9fZGF0YRgDIAEoCRIUCgd3YWl0aW5nGAQgASgBSAGIAQESFgoJaW5fZmxpZ2h0GAUgASgBSAKIAQESEAoIZXN0aW1hdGUYBiABKAgSEwoGdGFyZ2V0GAcgASgBSAOIAQFCCAoGX3ZhbHVlQgoKCF93YWl0aW5nQgwKCl9pbl9mbGlnaHRCCQoHX3RhcmdldCJuCgxXYXRjaFJlcXVlc3QSKwoHdHJpZ2dlchgBIAEoCzIaLmJlbGxvd3Muc2NhbGVyLnYxLlRyaWdnZXISMQoKY3JlZGVudGlhbBgCIAEoCzIdLmJlbGxvd3Muc2NhbGVyLnYxLkNyZWRlbnRpYWwiPAoNV2F0Y2hSZXNwb25zZRIrCgdyZWFkaW5nGAEgASgLMhouYmVsbG93cy5zY2FsZXIudjEuUmVhZGluZyIkCgxDbG9zZVJlcXVlc3QSFAoMaW5zdGFuY2Vfa2V5GAEgASgJIg8KDUNsb3NlUmVzcG9uc2Uq4wEKDVBhcmFtZXRlclR5cGUSHgoaUEFSQU1FVEVSX1RZUEVfVU5TUEVDSUZJRUQQABIZChVQQVJBTUVURVJfVFlQRV9TVFJJTkcQARIXChNQQVJBTUVURVJfVFlQRV9CT09MEAISFgoSUEFSQU1FVEVSX1RZUEVfSU5UEAMSGAoUUEFSQU1FVEVSX1RZUEVfRkxPQVQQBBIbChdQQVJBTUVURVJfVFlQRV9EVVJBVElPThAFEhcKE1BBUkFNRVRFUl9UWVBFX0xJU1QQBhIWChJQQVJBTUVURVJfVFlQRV9NQVAQByqOAQoPUGFyYW1ldGVyU291cmNlEiAKHFBBUkFNRVRFUl9TT1VSQ0VfVU5TUEVDSUZJRUQQABIdChlQQVJBTUVURVJfU09VUkNFX01FVEFEQVRBEAESIAocUEFSQU1FVEVSX1NPVVJDRV9DUkVERU5USUFMUxACEhgKFFBBUkFNRVRFUl9TT1VSQ0VfRU5WEAMyiwQKBlNjYWxlchJTCghEZXNjcmliZRIiLmJlbGxvd3Muc2NhbGVyLnYxLkRlc2NyaWJlUmVxdWVzdBojLmJlbGxvd3Muc2NhbGVyLnYxLkRlc2NyaWJlUmVzcG9uc2USYgoNR2V0TWV0cmljU3BlYxInLmJlbGxvd3Muc2NhbGVyLnYxLkdldE1ldHJpY1NwZWNSZXF1ZXN0GiguYmVsbG93cy5zY2FsZXIudjEuR2V0TWV0cmljU3BlY1Jlc3BvbnNlElMKCElzQWN0aXZlEiIuYmVsbG93cy5zY2FsZXIudjEuSXNBY3RpdmVSZXF1ZXN0GiMuYmVsbG93cy5zY2FsZXIudjEuSXNBY3RpdmVSZXNwb25zZRJZCgpHZXRNZXRyaWNzEiQuYmVsbG93cy5zY2FsZXIudjEuR2V0TWV0cmljc1JlcXVlc3QaJS5iZWxsb3dzLnNjYWxlci52MS5HZXRNZXRyaWNzUmVzcG9uc2USTAoFV2F0Y2gSHy5iZWxsb3dzLnNjYWxlci52MS5XYXRjaFJlcXVlc3QaIC5iZWxsb3dzLnNjYWxlci52MS5XYXRjaFJlc3BvbnNlMAESSgoFQ2xvc2USHy5iZWxsb3dzLnNjYWxlci52MS5DbG9zZVJlcXVlc3QaIC5iZWxsb3dzLnNjYWxlci52MS5DbG9zZVJlc3BvbnNlQkhaRmdpdGh1Yi5jb20vYmVsbG93cy1hdXRvc2NhbGVyL2JlbGxvd3MvcHJvdG8vYmVsbG93cy9zY2FsZXIvdjE7c2NhbGVydjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A Trigger is one entry of an object's `triggers`, with all that it refers to
@@ -27,8 +27,8 @@ export const file_bellows_scaler_v1_scaler: GenFile = /*@__PURE__*/
 export type Trigger = Message<"bellows.scaler.v1.Trigger"> & {
   /**
    * Names the instance, as a key to keep connections under. It is opaque, and
-   * changes whenever the type, metadata, credentials or env do: a rotated
-   * secret is a call with a new key, followed by a Close of the old one.
+   * changes whenever the type, metadata, credentials, env or pod identity do: a
+   * rotated secret is a call with a new key, followed by a Close of the old one.
    *
    * @generated from field: string instance_key = 1;
    */
@@ -81,6 +81,14 @@ export type Trigger = Message<"bellows.scaler.v1.Trigger"> & {
    * @generated from field: bool target_optional = 7;
    */
   targetOptional: boolean;
+
+  /**
+   * The `podIdentity` of the trigger's TriggerAuthentication. Unset if it has
+   * none. To use it, answer GetMetricSpec with a Need.
+   *
+   * @generated from field: bellows.scaler.v1.PodIdentity pod_identity = 8;
+   */
+  podIdentity?: PodIdentity | undefined;
 };
 
 /**
@@ -89,6 +97,138 @@ export type Trigger = Message<"bellows.scaler.v1.Trigger"> & {
  */
 export const TriggerSchema: GenMessage<Trigger> = /*@__PURE__*/
   messageDesc(file_bellows_scaler_v1_scaler, 0);
+
+/**
+ * A PodIdentity says that a trigger logs in with a cloud's identity for pods.
+ *
+ * @generated from message bellows.scaler.v1.PodIdentity
+ */
+export type PodIdentity = Message<"bellows.scaler.v1.PodIdentity"> & {
+  /**
+   * "aws", "aws-eks", "azure-workload" or "gcp".
+   *
+   * @generated from field: string provider = 1;
+   */
+  provider: string;
+
+  /**
+   * Opaque. It differs between identities, so triggers whose keys differ must
+   * not share a connection that is logged in.
+   *
+   * @generated from field: string key = 2;
+   */
+  key: string;
+};
+
+/**
+ * Describes the message bellows.scaler.v1.PodIdentity.
+ * Use `create(PodIdentitySchema)` to create a new message.
+ */
+export const PodIdentitySchema: GenMessage<PodIdentity> = /*@__PURE__*/
+  messageDesc(file_bellows_scaler_v1_scaler, 1);
+
+/**
+ * A Need asks the core for a cloud credential with each read, so that a scaler
+ * holds no login code for any cloud. The core gives its own identity only to a
+ * trigger that names its hosts, and nothing to one of type "external".
+ *
+ * @generated from message bellows.scaler.v1.Need
+ */
+export type Need = Message<"bellows.scaler.v1.Need"> & {
+  /**
+   * "aws", "azure-workload" or "gcp". The last two need a PodIdentity of that
+   * provider, unless service_account_key is set.
+   *
+   * @generated from field: string provider = 1;
+   */
+  provider: string;
+
+  /**
+   * Azure and Google: the OAuth scope, such as "https://storage.azure.com/.default".
+   *
+   * @generated from field: string scope = 2;
+   */
+  scope: string;
+
+  /**
+   * AWS: the region that the keys are for.
+   *
+   * @generated from field: string region = 3;
+   */
+  region: string;
+
+  /**
+   * AWS: the role to assume, unless the PodIdentity names one. Empty for none.
+   *
+   * @generated from field: string role_arn = 4;
+   */
+  roleArn: string;
+
+  /**
+   * Google: the JSON key that the trigger gave, to log in with in place of a
+   * PodIdentity. Secret: never log it.
+   *
+   * @generated from field: string service_account_key = 5;
+   */
+  serviceAccountKey: string;
+};
+
+/**
+ * Describes the message bellows.scaler.v1.Need.
+ * Use `create(NeedSchema)` to create a new message.
+ */
+export const NeedSchema: GenMessage<Need> = /*@__PURE__*/
+  messageDesc(file_bellows_scaler_v1_scaler, 2);
+
+/**
+ * A Credential meets a Need: a token for Azure and Google, or keys for AWS. It
+ * is no part of the instance key, so a renewed one closes no connection.
+ *
+ * @generated from message bellows.scaler.v1.Credential
+ */
+export type Credential = Message<"bellows.scaler.v1.Credential"> & {
+  /**
+   * A bearer token. Secret: never log it.
+   *
+   * @generated from field: string token = 1;
+   */
+  token: string;
+
+  /**
+   * The ID of the AWS keys.
+   *
+   * @generated from field: string aws_access_key_id = 2;
+   */
+  awsAccessKeyId: string;
+
+  /**
+   * The AWS secret key. Secret: never log it.
+   *
+   * @generated from field: string aws_secret_access_key = 3;
+   */
+  awsSecretAccessKey: string;
+
+  /**
+   * The AWS session token. Empty for keys that are not temporary. Secret: never log it.
+   *
+   * @generated from field: string aws_session_token = 4;
+   */
+  awsSessionToken: string;
+
+  /**
+   * When it stops working, if that is known.
+   *
+   * @generated from field: google.protobuf.Timestamp expires = 5;
+   */
+  expires?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message bellows.scaler.v1.Credential.
+ * Use `create(CredentialSchema)` to create a new message.
+ */
+export const CredentialSchema: GenMessage<Credential> = /*@__PURE__*/
+  messageDesc(file_bellows_scaler_v1_scaler, 3);
 
 /**
  * An Owner is the object that a trigger belongs to.
@@ -131,7 +271,7 @@ export type Owner = Message<"bellows.scaler.v1.Owner"> & {
  * Use `create(OwnerSchema)` to create a new message.
  */
 export const OwnerSchema: GenMessage<Owner> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 1);
+  messageDesc(file_bellows_scaler_v1_scaler, 4);
 
 /**
  * The request of Describe.
@@ -146,7 +286,7 @@ export type DescribeRequest = Message<"bellows.scaler.v1.DescribeRequest"> & {
  * Use `create(DescribeRequestSchema)` to create a new message.
  */
 export const DescribeRequestSchema: GenMessage<DescribeRequest> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 2);
+  messageDesc(file_bellows_scaler_v1_scaler, 5);
 
 /**
  * What a scaler offers.
@@ -196,10 +336,10 @@ export type DescribeResponse = Message<"bellows.scaler.v1.DescribeResponse"> & {
  * Use `create(DescribeResponseSchema)` to create a new message.
  */
 export const DescribeResponseSchema: GenMessage<DescribeResponse> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 3);
+  messageDesc(file_bellows_scaler_v1_scaler, 6);
 
 /**
- * A version of this contract. This file is 1.0.
+ * A version of this contract. This file is 1.1, which added PodIdentity, Need and Credential.
  *
  * @generated from message bellows.scaler.v1.ContractVersion
  */
@@ -224,7 +364,7 @@ export type ContractVersion = Message<"bellows.scaler.v1.ContractVersion"> & {
  * Use `create(ContractVersionSchema)` to create a new message.
  */
 export const ContractVersionSchema: GenMessage<ContractVersion> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 4);
+  messageDesc(file_bellows_scaler_v1_scaler, 7);
 
 /**
  * A TriggerType is one value that a trigger's `type` can have.
@@ -266,7 +406,7 @@ export type TriggerType = Message<"bellows.scaler.v1.TriggerType"> & {
  * Use `create(TriggerTypeSchema)` to create a new message.
  */
 export const TriggerTypeSchema: GenMessage<TriggerType> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 5);
+  messageDesc(file_bellows_scaler_v1_scaler, 8);
 
 /**
  * The optional abilities of a trigger type. False is always safe.
@@ -295,7 +435,7 @@ export type Capabilities = Message<"bellows.scaler.v1.Capabilities"> & {
  * Use `create(CapabilitiesSchema)` to create a new message.
  */
 export const CapabilitiesSchema: GenMessage<Capabilities> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 6);
+  messageDesc(file_bellows_scaler_v1_scaler, 9);
 
 /**
  * A Parameter is one setting of a trigger type.
@@ -372,7 +512,7 @@ export type Parameter = Message<"bellows.scaler.v1.Parameter"> & {
  * Use `create(ParameterSchema)` to create a new message.
  */
 export const ParameterSchema: GenMessage<Parameter> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 7);
+  messageDesc(file_bellows_scaler_v1_scaler, 10);
 
 /**
  * The request of GetMetricSpec.
@@ -393,7 +533,7 @@ export type GetMetricSpecRequest = Message<"bellows.scaler.v1.GetMetricSpecReque
  * Use `create(GetMetricSpecRequestSchema)` to create a new message.
  */
 export const GetMetricSpecRequestSchema: GenMessage<GetMetricSpecRequest> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 8);
+  messageDesc(file_bellows_scaler_v1_scaler, 11);
 
 /**
  * What is known of a valid trigger without asking its source.
@@ -436,6 +576,13 @@ export type GetMetricSpecResponse = Message<"bellows.scaler.v1.GetMetricSpecResp
    * @generated from field: bool counts_in_flight = 5;
    */
   countsInFlight: boolean;
+
+  /**
+   * The cloud credential that each read must carry. Unset for none.
+   *
+   * @generated from field: bellows.scaler.v1.Need need = 6;
+   */
+  need?: Need | undefined;
 };
 
 /**
@@ -443,7 +590,7 @@ export type GetMetricSpecResponse = Message<"bellows.scaler.v1.GetMetricSpecResp
  * Use `create(GetMetricSpecResponseSchema)` to create a new message.
  */
 export const GetMetricSpecResponseSchema: GenMessage<GetMetricSpecResponse> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 9);
+  messageDesc(file_bellows_scaler_v1_scaler, 12);
 
 /**
  * A MetricSpec names a metric and says how much of it one replica handles.
@@ -472,7 +619,7 @@ export type MetricSpec = Message<"bellows.scaler.v1.MetricSpec"> & {
  * Use `create(MetricSpecSchema)` to create a new message.
  */
 export const MetricSpecSchema: GenMessage<MetricSpec> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 10);
+  messageDesc(file_bellows_scaler_v1_scaler, 13);
 
 /**
  * The hosts that a trigger contacts.
@@ -493,7 +640,7 @@ export type Hosts = Message<"bellows.scaler.v1.Hosts"> & {
  * Use `create(HostsSchema)` to create a new message.
  */
 export const HostsSchema: GenMessage<Hosts> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 11);
+  messageDesc(file_bellows_scaler_v1_scaler, 14);
 
 /**
  * A Problem is one thing that is wrong with a trigger.
@@ -521,7 +668,7 @@ export type Problem = Message<"bellows.scaler.v1.Problem"> & {
  * Use `create(ProblemSchema)` to create a new message.
  */
 export const ProblemSchema: GenMessage<Problem> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 12);
+  messageDesc(file_bellows_scaler_v1_scaler, 15);
 
 /**
  * A status detail of INVALID_ARGUMENT, which lets tools point at each bad key.
@@ -542,7 +689,7 @@ export type InvalidParameters = Message<"bellows.scaler.v1.InvalidParameters"> &
  * Use `create(InvalidParametersSchema)` to create a new message.
  */
 export const InvalidParametersSchema: GenMessage<InvalidParameters> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 13);
+  messageDesc(file_bellows_scaler_v1_scaler, 16);
 
 /**
  * The request of IsActive.
@@ -556,6 +703,13 @@ export type IsActiveRequest = Message<"bellows.scaler.v1.IsActiveRequest"> & {
    * @generated from field: bellows.scaler.v1.Trigger trigger = 1;
    */
   trigger?: Trigger | undefined;
+
+  /**
+   * Set if the trigger has a Need.
+   *
+   * @generated from field: bellows.scaler.v1.Credential credential = 2;
+   */
+  credential?: Credential | undefined;
 };
 
 /**
@@ -563,7 +717,7 @@ export type IsActiveRequest = Message<"bellows.scaler.v1.IsActiveRequest"> & {
  * Use `create(IsActiveRequestSchema)` to create a new message.
  */
 export const IsActiveRequestSchema: GenMessage<IsActiveRequest> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 14);
+  messageDesc(file_bellows_scaler_v1_scaler, 17);
 
 /**
  * Whether there is work.
@@ -592,7 +746,7 @@ export type IsActiveResponse = Message<"bellows.scaler.v1.IsActiveResponse"> & {
  * Use `create(IsActiveResponseSchema)` to create a new message.
  */
 export const IsActiveResponseSchema: GenMessage<IsActiveResponse> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 15);
+  messageDesc(file_bellows_scaler_v1_scaler, 18);
 
 /**
  * The request of GetMetrics.
@@ -606,6 +760,13 @@ export type GetMetricsRequest = Message<"bellows.scaler.v1.GetMetricsRequest"> &
    * @generated from field: bellows.scaler.v1.Trigger trigger = 1;
    */
   trigger?: Trigger | undefined;
+
+  /**
+   * Set if the trigger has a Need.
+   *
+   * @generated from field: bellows.scaler.v1.Credential credential = 2;
+   */
+  credential?: Credential | undefined;
 };
 
 /**
@@ -613,7 +774,7 @@ export type GetMetricsRequest = Message<"bellows.scaler.v1.GetMetricsRequest"> &
  * Use `create(GetMetricsRequestSchema)` to create a new message.
  */
 export const GetMetricsRequestSchema: GenMessage<GetMetricsRequest> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 16);
+  messageDesc(file_bellows_scaler_v1_scaler, 19);
 
 /**
  * One measurement.
@@ -634,7 +795,7 @@ export type GetMetricsResponse = Message<"bellows.scaler.v1.GetMetricsResponse">
  * Use `create(GetMetricsResponseSchema)` to create a new message.
  */
 export const GetMetricsResponseSchema: GenMessage<GetMetricsResponse> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 17);
+  messageDesc(file_bellows_scaler_v1_scaler, 20);
 
 /**
  * A Reading is the state of a source at one moment.
@@ -663,7 +824,7 @@ export type Reading = Message<"bellows.scaler.v1.Reading"> & {
  * Use `create(ReadingSchema)` to create a new message.
  */
 export const ReadingSchema: GenMessage<Reading> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 18);
+  messageDesc(file_bellows_scaler_v1_scaler, 21);
 
 /**
  * A Metric is the value of one MetricSpec.
@@ -729,7 +890,7 @@ export type Metric = Message<"bellows.scaler.v1.Metric"> & {
  * Use `create(MetricSchema)` to create a new message.
  */
 export const MetricSchema: GenMessage<Metric> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 19);
+  messageDesc(file_bellows_scaler_v1_scaler, 22);
 
 /**
  * The request of Watch.
@@ -743,6 +904,13 @@ export type WatchRequest = Message<"bellows.scaler.v1.WatchRequest"> & {
    * @generated from field: bellows.scaler.v1.Trigger trigger = 1;
    */
   trigger?: Trigger | undefined;
+
+  /**
+   * Set if the trigger has a Need. The polls beside the stream bring its renewals.
+   *
+   * @generated from field: bellows.scaler.v1.Credential credential = 2;
+   */
+  credential?: Credential | undefined;
 };
 
 /**
@@ -750,7 +918,7 @@ export type WatchRequest = Message<"bellows.scaler.v1.WatchRequest"> & {
  * Use `create(WatchRequestSchema)` to create a new message.
  */
 export const WatchRequestSchema: GenMessage<WatchRequest> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 20);
+  messageDesc(file_bellows_scaler_v1_scaler, 23);
 
 /**
  * One change of a watched source.
@@ -771,7 +939,7 @@ export type WatchResponse = Message<"bellows.scaler.v1.WatchResponse"> & {
  * Use `create(WatchResponseSchema)` to create a new message.
  */
 export const WatchResponseSchema: GenMessage<WatchResponse> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 21);
+  messageDesc(file_bellows_scaler_v1_scaler, 24);
 
 /**
  * The request of Close.
@@ -792,7 +960,7 @@ export type CloseRequest = Message<"bellows.scaler.v1.CloseRequest"> & {
  * Use `create(CloseRequestSchema)` to create a new message.
  */
 export const CloseRequestSchema: GenMessage<CloseRequest> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 22);
+  messageDesc(file_bellows_scaler_v1_scaler, 25);
 
 /**
  * The reply of Close.
@@ -807,7 +975,7 @@ export type CloseResponse = Message<"bellows.scaler.v1.CloseResponse"> & {
  * Use `create(CloseResponseSchema)` to create a new message.
  */
 export const CloseResponseSchema: GenMessage<CloseResponse> = /*@__PURE__*/
-  messageDesc(file_bellows_scaler_v1_scaler, 23);
+  messageDesc(file_bellows_scaler_v1_scaler, 26);
 
 /**
  * How the text of a parameter is read.

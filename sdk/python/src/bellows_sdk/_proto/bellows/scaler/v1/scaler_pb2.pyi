@@ -1,4 +1,5 @@
 from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -45,6 +46,20 @@ class ContractVersion(_message.Message):
     minor: int
     def __init__(self, major: _Optional[int] = ..., minor: _Optional[int] = ...) -> None: ...
 
+class Credential(_message.Message):
+    __slots__ = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token", "expires", "token"]
+    AWS_ACCESS_KEY_ID_FIELD_NUMBER: _ClassVar[int]
+    AWS_SECRET_ACCESS_KEY_FIELD_NUMBER: _ClassVar[int]
+    AWS_SESSION_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_FIELD_NUMBER: _ClassVar[int]
+    TOKEN_FIELD_NUMBER: _ClassVar[int]
+    aws_access_key_id: str
+    aws_secret_access_key: str
+    aws_session_token: str
+    expires: _timestamp_pb2.Timestamp
+    token: str
+    def __init__(self, token: _Optional[str] = ..., aws_access_key_id: _Optional[str] = ..., aws_secret_access_key: _Optional[str] = ..., aws_session_token: _Optional[str] = ..., expires: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
 class DescribeRequest(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...
@@ -70,24 +85,28 @@ class GetMetricSpecRequest(_message.Message):
     def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ...) -> None: ...
 
 class GetMetricSpecResponse(_message.Message):
-    __slots__ = ["counts_in_flight", "hosts", "metrics", "timeout", "warnings"]
+    __slots__ = ["counts_in_flight", "hosts", "metrics", "need", "timeout", "warnings"]
     COUNTS_IN_FLIGHT_FIELD_NUMBER: _ClassVar[int]
     HOSTS_FIELD_NUMBER: _ClassVar[int]
     METRICS_FIELD_NUMBER: _ClassVar[int]
+    NEED_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     counts_in_flight: bool
     hosts: Hosts
     metrics: _containers.RepeatedCompositeFieldContainer[MetricSpec]
+    need: Need
     timeout: _duration_pb2.Duration
     warnings: _containers.RepeatedCompositeFieldContainer[Problem]
-    def __init__(self, metrics: _Optional[_Iterable[_Union[MetricSpec, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ..., hosts: _Optional[_Union[Hosts, _Mapping]] = ..., timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., counts_in_flight: bool = ...) -> None: ...
+    def __init__(self, metrics: _Optional[_Iterable[_Union[MetricSpec, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ..., hosts: _Optional[_Union[Hosts, _Mapping]] = ..., timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., counts_in_flight: bool = ..., need: _Optional[_Union[Need, _Mapping]] = ...) -> None: ...
 
 class GetMetricsRequest(_message.Message):
-    __slots__ = ["trigger"]
+    __slots__ = ["credential", "trigger"]
+    CREDENTIAL_FIELD_NUMBER: _ClassVar[int]
     TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    credential: Credential
     trigger: Trigger
-    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ...) -> None: ...
+    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ..., credential: _Optional[_Union[Credential, _Mapping]] = ...) -> None: ...
 
 class GetMetricsResponse(_message.Message):
     __slots__ = ["reading"]
@@ -108,10 +127,12 @@ class InvalidParameters(_message.Message):
     def __init__(self, problems: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ...) -> None: ...
 
 class IsActiveRequest(_message.Message):
-    __slots__ = ["trigger"]
+    __slots__ = ["credential", "trigger"]
+    CREDENTIAL_FIELD_NUMBER: _ClassVar[int]
     TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    credential: Credential
     trigger: Trigger
-    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ...) -> None: ...
+    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ..., credential: _Optional[_Union[Credential, _Mapping]] = ...) -> None: ...
 
 class IsActiveResponse(_message.Message):
     __slots__ = ["active", "no_data"]
@@ -147,6 +168,20 @@ class MetricSpec(_message.Message):
     target: float
     def __init__(self, name: _Optional[str] = ..., target: _Optional[float] = ...) -> None: ...
 
+class Need(_message.Message):
+    __slots__ = ["provider", "region", "role_arn", "scope", "service_account_key"]
+    PROVIDER_FIELD_NUMBER: _ClassVar[int]
+    REGION_FIELD_NUMBER: _ClassVar[int]
+    ROLE_ARN_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_ACCOUNT_KEY_FIELD_NUMBER: _ClassVar[int]
+    provider: str
+    region: str
+    role_arn: str
+    scope: str
+    service_account_key: str
+    def __init__(self, provider: _Optional[str] = ..., scope: _Optional[str] = ..., region: _Optional[str] = ..., role_arn: _Optional[str] = ..., service_account_key: _Optional[str] = ...) -> None: ...
+
 class Owner(_message.Message):
     __slots__ = ["kind", "name", "namespace", "uid"]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -181,6 +216,14 @@ class Parameter(_message.Message):
     type: ParameterType
     def __init__(self, name: _Optional[str] = ..., aliases: _Optional[_Iterable[str]] = ..., type: _Optional[_Union[ParameterType, str]] = ..., sources: _Optional[_Iterable[_Union[ParameterSource, str]]] = ..., required: bool = ..., default_value: _Optional[str] = ..., allowed_values: _Optional[_Iterable[str]] = ..., secret: bool = ..., doc: _Optional[str] = ...) -> None: ...
 
+class PodIdentity(_message.Message):
+    __slots__ = ["key", "provider"]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    PROVIDER_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    provider: str
+    def __init__(self, provider: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
+
 class Problem(_message.Message):
     __slots__ = ["message", "parameter"]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -198,7 +241,7 @@ class Reading(_message.Message):
     def __init__(self, active: bool = ..., metrics: _Optional[_Iterable[_Union[Metric, _Mapping]]] = ...) -> None: ...
 
 class Trigger(_message.Message):
-    __slots__ = ["credentials", "env", "instance_key", "metadata", "owner", "target_optional", "type"]
+    __slots__ = ["credentials", "env", "instance_key", "metadata", "owner", "pod_identity", "target_optional", "type"]
     class CredentialsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -225,6 +268,7 @@ class Trigger(_message.Message):
     INSTANCE_KEY_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
     OWNER_FIELD_NUMBER: _ClassVar[int]
+    POD_IDENTITY_FIELD_NUMBER: _ClassVar[int]
     TARGET_OPTIONAL_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     credentials: _containers.ScalarMap[str, str]
@@ -232,9 +276,10 @@ class Trigger(_message.Message):
     instance_key: str
     metadata: _containers.ScalarMap[str, str]
     owner: Owner
+    pod_identity: PodIdentity
     target_optional: bool
     type: str
-    def __init__(self, instance_key: _Optional[str] = ..., type: _Optional[str] = ..., owner: _Optional[_Union[Owner, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., credentials: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., target_optional: bool = ...) -> None: ...
+    def __init__(self, instance_key: _Optional[str] = ..., type: _Optional[str] = ..., owner: _Optional[_Union[Owner, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., credentials: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., target_optional: bool = ..., pod_identity: _Optional[_Union[PodIdentity, _Mapping]] = ...) -> None: ...
 
 class TriggerType(_message.Message):
     __slots__ = ["capabilities", "doc", "name", "parameters"]
@@ -249,10 +294,12 @@ class TriggerType(_message.Message):
     def __init__(self, name: _Optional[str] = ..., doc: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., capabilities: _Optional[_Union[Capabilities, _Mapping]] = ...) -> None: ...
 
 class WatchRequest(_message.Message):
-    __slots__ = ["trigger"]
+    __slots__ = ["credential", "trigger"]
+    CREDENTIAL_FIELD_NUMBER: _ClassVar[int]
     TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    credential: Credential
     trigger: Trigger
-    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ...) -> None: ...
+    def __init__(self, trigger: _Optional[_Union[Trigger, _Mapping]] = ..., credential: _Optional[_Union[Credential, _Mapping]] = ...) -> None: ...
 
 class WatchResponse(_message.Message):
     __slots__ = ["reading"]
