@@ -1,0 +1,35 @@
+# Runs one worker for every 10 entries that the group has not been given, and none once all are acknowledged.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: redis
+stringData:
+  password: change-me
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata:
+  name: redis
+spec:
+  secretTargetRef:
+    - {parameter: password, name: redis, key: password}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: worker
+spec:
+  scaleTargetRef:
+    name: worker
+  pollingInterval: 5
+  cooldownPeriod: 60
+  maxReplicaCount: 20
+  triggers:
+    - type: redis-streams
+      metadata:
+        address: redis.queues.svc:6379
+        stream: orders
+        consumerGroup: workers
+        lagCount: "10"
+      authenticationRef:
+        name: redis
