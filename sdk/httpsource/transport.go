@@ -76,6 +76,9 @@ func (t *transports) Close() error {
 	return nil
 }
 
+// ErrNotTLS is in the chain of the error for a server that answers HTTPS in plaintext.
+var ErrNotTLS = errors.New("does not speak TLS")
+
 // transportError explains a request that got no whole reply. It names the host, since a URL can hold a key.
 func transportError(host string, err error, secrets *redact.Redactor) error {
 	cause := shorten(secrets.Text(err.Error()))
@@ -87,7 +90,7 @@ func transportError(host string, err error, secrets *redact.Redactor) error {
 	case untrusted:
 		return sdk.Invalid("", "the certificate of %s is not trusted (%s); give its authority as ca in a TriggerAuthentication, or use the name that it was issued for", host, cause)
 	case notTLS:
-		return sdk.Invalid("", "%s does not speak TLS; try http:// in its address", host)
+		return sdk.Invalid("", "%s %w; try http:// in its address", host, ErrNotTLS)
 	case strings.Contains(cause, "remote error: tls:") && (strings.Contains(cause, "certificate") || strings.Contains(cause, "handshake failure")):
 		return sdk.Unauthenticated("%s refused the TLS handshake (%s); check the client's cert and key", host, cause)
 	}
