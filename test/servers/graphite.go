@@ -1,0 +1,58 @@
+package servers
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+)
+
+//go:embed graphite.py
+var graphiteScript []byte
+
+var graphiteWeb = Declare(&Program{
+	Name: "graphite", Probe: []string{"--check"}, Sources: []Source{debianGraphite()},
+	Hint: "it needs Debian or Ubuntu, with python3",
+})
+
+func debianGraphite() Source {
+	source := Debian("graphite-web", "python3-asgiref", "python3-django", "python3-django-tagging", "python3-pyparsing",
+		"python3-six", "python3-sqlparse", "python3-tz", "python3-urllib3", "python3-whisper")
+	source.What += fmt.Sprintf(", with the script %.4x", sha256.Sum256(graphiteScript))
+	unpack := source.Install
+	source.Bin, source.Install = ".", func(dir string) error {
+		if err := unpack(dir); err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, "graphite"), graphiteScript, 0o755)
+	}
+	return source
+}
+
+// A GraphiteWeb is a real graphite-web over whisper files, with no carbon.
+type GraphiteWeb struct {
+	*Process
+	// URL is what a trigger's serverAddress takes.
+	URL string
+}
+
+// Graphite starts a server with no series.
+func Graphite(t T) *GraphiteWeb {
+	t.Helper()
+	path, port := Require(t, graphiteWeb), Port(t)
+	g := &GraphiteWeb{URL: "http://" + Loopback(port)}
+	g.Process = Run(t, Command{Path: path, Args: []string{strconv.Itoa(port)}, Ready: Serving(g.URL + "/render?format=json&target=constantLine(0)")})
+	return g
+}
+
+// Set gives a series, such as shop.jobs, a point of that age. Points are one second apart.
+func (g *GraphiteWeb) Set(t T, series string, value float64, age time.Duration) {
+	t.Helper()
+	query := url.Values{"name": {series}, "value": {fmt.Sprint(value)}, "age": {strconv.Itoa(int(age.Seconds()))}}
+	_, err := get(t.Context(), g.URL+"/set?"+query.Encode())
+	check(t, err)
+}
