@@ -29,7 +29,7 @@ var kubernetes = []string{"k8s.io", "sigs.k8s.io"}
 var rules = []rule{
 	{folder: "proto", libraries: []string{"google.golang.org/grpc", "google.golang.org/protobuf"}},
 	{folder: "sdk", ours: []string{"proto"}, never: kubernetes},
-	{folder: "plugins/*", ours: []string{"proto", "sdk"}},
+	{folder: "plugins/*", ours: []string{"proto", "sdk", "plugins/internal"}},
 	{folder: "test/servers", never: kubernetes},
 	{
 		folder: "core", ours: []string{"proto", "sdk/host", "sdk/conformance"},

@@ -27,6 +27,8 @@ type Command struct {
 	Env []string
 	// Dir is the working directory, and holds the log. [Run] makes one if it is empty.
 	Dir string
+	// User, if set, is whom it runs as. Only root can set it.
+	User *syscall.Credential
 	// Ready, if set, is polled after each start until it returns nil.
 	Ready func(context.Context) error
 }
@@ -88,7 +90,7 @@ func (p *Process) Start(ctx context.Context) error {
 	cmd := exec.Command(p.command.Path, p.command.Args...)
 	cmd.Dir, cmd.Env = p.command.Dir, append(os.Environ(), p.command.Env...)
 	cmd.Stdout, cmd.Stderr = p.log, p.log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.group.id()}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.group.id(), Credential: p.command.User}
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -1,0 +1,37 @@
+package sqlsource
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/bellows-autoscaler/bellows/sdk"
+)
+
+// A Result is what matters of a query's answer.
+type Result struct {
+	Columns int
+	HasRow  bool
+	// First is the first value of the first row, as text. It is nil for NULL.
+	First *string
+}
+
+// number does not quote a value that is no number, since the object's conditions are no place for a table's content.
+func (r Result) number() (float64, error) {
+	switch {
+	case r.Columns != 1:
+		return 0, sdk.Invalid("query", "gives %d columns, but scaling needs one; select a single number, such as COUNT(*)", r.Columns)
+	case !r.HasRow:
+		return 0, sdk.NoData("the query gave no rows; if that means no work, write it as SELECT COALESCE((...), 0)")
+	case r.First == nil:
+		return 0, sdk.NoData("the query gave NULL, as SUM and MAX do over no rows; if that means no work, wrap the value in COALESCE(..., 0)")
+	}
+	value, err := strconv.ParseFloat(strings.TrimSpace(*r.First), 64)
+	switch {
+	case err != nil:
+		return 0, sdk.Invalid("query", "gives a value that is not a number, or is out of range; cast it, or turn an interval into seconds")
+	case math.IsNaN(value), math.IsInf(value, -1):
+		return 0, sdk.NoData("the query gave %v, which is not a measurement", value)
+	}
+	return value, nil
+}
