@@ -5,6 +5,7 @@ package awsauth
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/bellows-autoscaler/bellows/sdk"
 )
@@ -14,7 +15,7 @@ import (
 type Params struct {
 	AWSPodIdentity sdk.PodIdentity
 
-	IdentityOwner   string     `param:"identityOwner" enum:"pod,operator" default:"pod" doc:"With operator, the login is the AWS identity of Bellows itself."`
+	IdentityOwner   string     `param:"identityOwner" default:"pod" doc:"With operator in place of pod, the login is the AWS identity of Bellows itself. It is ignored beside podIdentity aws."`
 	RoleARN         string     `param:"awsRoleArn,optional" from:"auth" doc:"A role for Bellows to assume."`
 	AccessKeyID     sdk.Secret `param:"awsAccessKeyID,optional" alias:"awsAccessKeyId" from:"auth,metadata,env" doc:"The ID of static keys."`
 	SecretAccessKey sdk.Secret `param:"awsSecretAccessKey,optional" from:"auth,env" doc:"The secret of static keys."`
@@ -23,15 +24,23 @@ type Params struct {
 
 // Given reports whether the trigger asks for an AWS login, whole or not.
 func (p Params) Given() bool {
-	return p.minted() || p.AWSPodIdentity.Provider == sdk.ProviderAWSEKS || p.AccessKeyID.IsSet() || p.SecretAccessKey.IsSet()
+	return p.minted() || p.strangeOwner() || p.AWSPodIdentity.Provider == sdk.ProviderAWSEKS || p.AccessKeyID.IsSet() || p.SecretAccessKey.IsSet()
 }
 
 func (p Params) minted() bool {
 	return p.AWSPodIdentity.Provider == sdk.ProviderAWS || p.IdentityOwner == "operator" || p.RoleARN != ""
 }
 
+// strangeOwner spares podIdentity aws, beside which KEDA never reads the key.
+func (p Params) strangeOwner() bool {
+	return p.AWSPodIdentity.Provider != sdk.ProviderAWS && !slices.Contains([]string{"", "pod", "operator"}, p.IdentityOwner)
+}
+
 // Check returns an [sdk.Invalid] error unless the parameters make a whole login.
 func (p Params) Check() error {
+	if p.strangeOwner() {
+		return sdk.Invalid("identityOwner", "must be one of pod, operator (got %q)", p.IdentityOwner)
+	}
 	if p.minted() {
 		return nil
 	}
