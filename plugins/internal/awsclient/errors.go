@@ -77,6 +77,8 @@ func Explain(err error, host, permission string) error {
 			who = match[1]
 		}
 		return sdk.Unauthenticated("%s; allow %s to %s", answer, permission, who)
+	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
+		return fmt.Errorf("%s; the request was redirected, so check the endpoint, and any proxy", answer)
 	case code == "":
 		return fmt.Errorf("%s, and not in the form of an AWS service; check the endpoint, and any proxy", answer)
 	}
