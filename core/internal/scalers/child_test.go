@@ -246,11 +246,12 @@ func TestStoppingLeavesNoChildEvenAFrozenOne(t *testing.T) {
 
 func TestOnlyAChildThatAsksLearnsOfKubernetes(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "192.0.2.1")
+	t.Setenv("KUBECONFIG", "/inherited")
 	t.Setenv("CLOUD_ROLE", "reader")
 	for _, tc := range []struct{ name, kubeconfig, want string }{
 		{"shows-env", "/config", "KUBECONFIG= KUBERNETES_SERVICE_HOST= CLOUD_ROLE=reader"},
 		{"needs-kubernetes", "/config", "KUBECONFIG=/config KUBERNETES_SERVICE_HOST= CLOUD_ROLE=reader"},
-		{"needs-kubernetes", "", "KUBECONFIG= KUBERNETES_SERVICE_HOST=192.0.2.1 CLOUD_ROLE=reader"},
+		{"needs-kubernetes", "", "KUBECONFIG=/inherited KUBERNETES_SERVICE_HOST=192.0.2.1 CLOUD_ROLE=reader"},
 	} {
 		f := withChild(t, Options{Kubeconfig: tc.kubeconfig, Env: []string{"CLOUD_ROLE"}}, plugins.Rogue, tc.name)
 		reading, err := f.open(Trigger{Type: tc.name, Metadata: map[string]string{"names": "KUBECONFIG,KUBERNETES_SERVICE_HOST,CLOUD_ROLE"}}).Read(f.ctx)

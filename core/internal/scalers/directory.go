@@ -127,7 +127,8 @@ func (r *Registry) linkTo(id catalog.ID, file pluginFile) link.Plugin {
 	if !file.runnable {
 		return &link.Broken{Err: failure.Errorf(failure.Unsupported, "%s is not executable: run chmod +x on its file", id)}
 	}
-	kubernetesEnv := environment("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT")
+	// Without the core's KUBECONFIG, a child could find another cluster in ~/.kube/config.
+	kubernetesEnv := environment("KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT")
 	if r.options.Kubeconfig != "" {
 		kubernetesEnv = []string{"KUBECONFIG=" + r.options.Kubeconfig}
 	}
