@@ -140,8 +140,19 @@ func (t *transcript) addOutcome(method string, reply any, err error) {
 	if err != nil {
 		t.add(fmt.Sprintf("an error of %s: %s %v", name, describe(err), status.Convert(err).Details()))
 	} else if message, ok := reply.(proto.Message); ok && name != "Describe" { // it cannot know a secret, but may use the same word
-		t.add(fmt.Sprintf("a reply of %s: %v", name, message))
+		t.add(fmt.Sprintf("a reply of %s: %v", name, withoutNeededKey(message)))
 	}
+}
+
+// withoutNeededKey clears the one field in which the contract has a scaler hand a secret back to the core.
+func withoutNeededKey(reply proto.Message) proto.Message {
+	spec, ok := reply.(*scalerv1.GetMetricSpecResponse)
+	if !ok || spec.GetNeed() == nil {
+		return reply
+	}
+	spec = proto.CloneOf(spec)
+	spec.Need.ServiceAccountKey = ""
+	return spec
 }
 
 // recordingConn adds every reply and error to a transcript.
