@@ -12,14 +12,15 @@ import (
 
 type config struct {
 	Queue      string     `param:"queueName" doc:"The queue. It is never created."`
-	Connection sdk.Secret `param:"connection,optional" from:"auth,metadata,env" doc:"The storage account's connection string, with a key or a shared access signature. Required."`
+	Connection sdk.Secret `param:"connection,optional" from:"auth,metadata,env" doc:"The storage account's connection string, with a key or a shared access signature. Required without podIdentity, and ignored with it."`
 	Target     int64      `param:"queueLength,target" default:"5" doc:"Messages for one replica."`
 	Activation int64      `param:"activationQueueLength" default:"0" doc:"The trigger is active above this many messages."`
 	Strategy   string     `param:"queueLengthStrategy" enum:"all,visibleonly" default:"all" doc:"Whether to count the invisible messages too: those that a consumer holds, and those that are delayed."`
 
-	AccountName    string `param:"accountName,optional" doc:"For pod identity, which is not supported yet. It is ignored beside connection, and refused without."`
-	Cloud          string `param:"cloud" enum:"AzurePublicCloud,AzureCloud,AzureUSGovernmentCloud,AzureUSGovernment,AzureChinaCloud,AzureGermanCloud,AzureStackCloud,Private" default:"AzurePublicCloud" doc:"For pod identity. The connection string alone decides where requests go, and a warning says when this disagrees."`
-	EndpointSuffix string `param:"endpointSuffix,optional" doc:"The suffix of the cloud Private, with its leading queue. label. It is treated as cloud is."`
+	Identity       sdk.PodIdentity
+	AccountName    string `param:"accountName,optional" doc:"The storage account. Required with podIdentity, and ignored without."`
+	Cloud          string `param:"cloud" enum:"AzurePublicCloud,AzureCloud,AzureUSGovernmentCloud,AzureUSGovernment,AzureChinaCloud,AzureGermanCloud,AzureStackCloud,Private" default:"AzurePublicCloud" doc:"The account's cloud, for podIdentity. Otherwise the connection string alone decides where requests go, and a warning says when this disagrees."`
+	EndpointSuffix string `param:"endpointSuffix,optional" doc:"The suffix of the cloud Private, with its leading queue. label. Required with that cloud."`
 
 	account account
 }
@@ -43,10 +44,12 @@ func (c *config) Validate() error {
 	}
 	var err error
 	switch {
+	case c.Identity.Provider != "":
+		c.account, err = c.identityAccount()
 	case c.Connection.IsSet():
 		c.account, err = parseConnection(c.Connection.Reveal())
 	case c.AccountName != "":
-		err = sdk.Invalid("connection", "is required, since accountName is for pod identity, which is not supported yet; "+whereToSet)
+		err = sdk.Invalid("connection", "is required, since accountName works only with podIdentity azure-workload; "+whereToSet)
 	default:
 		err = sdk.Invalid("connection", "is required; "+whereToSet)
 	}
@@ -57,6 +60,9 @@ const whereToSet = "set it in a TriggerAuthentication, or name a variable of the
 
 // warnings says when a suffix is not used. To use it would let a trigger's author send a shared credential to any host.
 func (c *config) warnings() []sdk.Warning {
+	if c.account.byToken {
+		return c.identityWarnings()
+	}
 	suffix, host := cmp.Or(c.EndpointSuffix, sovereignSuffixes[c.Cloud]), c.account.endpoint.Hostname()
 	if strings.HasSuffix(strings.ToLower(host), strings.ToLower(suffix)) {
 		return nil

@@ -73,7 +73,7 @@ func TestABadTriggerIsRefusedWithTheCure(t *testing.T) {
 		want       string
 	}{
 		"no connection":            {"", nil, "connection: is required; set it in a TriggerAuthentication"},
-		"pod identity":             {"", keys{"accountName": "shop"}, "accountName is for pod identity, which is not supported"},
+		"an account with no login": {"", keys{"accountName": "shop"}, "accountName works only with podIdentity azure-workload"},
 		"a part with no value":     {"AccountName=shop;canary", nil, "part 2 has no ="},
 		"a signed URL":             {"https://shop.queue.core.windows.net/?sig=canary", nil, "write it as QueueEndpoint="},
 		"no credential":            {"AccountName=shop", nil, "needs AccountName and AccountKey, or SharedAccessSignature"},

@@ -24,6 +24,8 @@ type account struct {
 	endpoint *url.URL
 	name     string
 	key      sdk.Secret
+	// byToken says that the login is a pod identity.
+	byToken bool
 }
 
 // settings are the parts of a connection string, by lower-case key.
@@ -51,7 +53,7 @@ func parseConnection(text string) (account, error) {
 		if _, err := base64.StdEncoding.DecodeString(key); err != nil {
 			return account{}, sdk.Invalid("connection", "has an AccountKey that is not base64; copy the whole key, with any = at its end")
 		}
-		return account{endpoint, name, sdk.NewSecret(key)}, nil
+		return account{endpoint: endpoint, name: name, key: sdk.NewSecret(key)}, nil
 	case signature != "":
 		if query, err := url.ParseQuery(signature); err != nil || query.Get("sig") == "" {
 			return account{}, sdk.Invalid("connection", "has a SharedAccessSignature that is cut short or is not a URL's query; copy all of it, sig= included")

@@ -28,6 +28,9 @@ func open(_ context.Context, c config) (sdk.Scaler, error) {
 		Hosts:    q.transport.Hosts(),
 		Warnings: c.warnings(),
 	}
+	if c.account.byToken {
+		scaler.Need = sdk.Need{Provider: sdk.ProviderAzure, Scope: storageScope}
+	}
 	if c.Strategy == "visibleonly" {
 		scaler.Read, scaler.CountsInFlight = q.readVisible, true
 		if c.Activation >= 0 && c.Activation < maxPeek {

@@ -30,10 +30,15 @@ type queue struct {
 	transport  *httpsource.Client
 	name, host string
 	activation int64
+	byToken    bool
 }
 
 func newQueue(a account, name string, activation int64) (*queue, error) {
-	transport, err := httpsource.New(httpsource.Options{URL: a.endpoint, MaxBody: maxReplyBytes})
+	options := httpsource.Options{URL: a.endpoint, MaxBody: maxReplyBytes}
+	if a.byToken {
+		options.Sign = httpsource.Bearer
+	}
+	transport, err := httpsource.New(options)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +46,7 @@ func newQueue(a account, name string, activation int64) (*queue, error) {
 	if err != nil {
 		return nil, errors.Join(err, transport.Close())
 	}
-	return &queue{client: client, transport: transport, name: name, host: a.endpoint.Host, activation: activation}, nil
+	return &queue{client: client, transport: transport, name: name, host: a.endpoint.Host, activation: activation, byToken: a.byToken}, nil
 }
 
 func newClient(a account, name string, transport policy.Transporter) (*azqueue.QueueClient, error) {
@@ -120,7 +125,14 @@ func (q *queue) peek(ctx context.Context, most int32) (int64, error) {
 }
 
 func (q *queue) noData(missing string) error {
-	return sdk.NoData("%s answered without %s; check that the connection string points at a queue service", q.host, missing)
+	return sdk.NoData("%s answered without %s; check that %s points at a queue service", q.host, missing, q.addressSource())
+}
+
+func (q *queue) addressSource() string {
+	if q.byToken {
+		return "the address made of accountName and cloud"
+	}
+	return "the connection string"
 }
 
 var errorCode = regexp.MustCompile(`^[A-Za-z]{1,64}$`)
@@ -140,11 +152,15 @@ func (q *queue) explain(err error) error {
 	case code == "QueueNotFound":
 		return sdk.NotFound("queue %q was not found (%s); create it, or correct queueName", q.name, answer)
 	case status == http.StatusNotFound:
-		return sdk.NotFound("%s; check the account and the endpoint in the connection string", answer)
+		return sdk.NotFound("%s; check the account and the endpoint in %s", answer, q.addressSource())
+	case q.byToken && (status == http.StatusUnauthorized || status == http.StatusForbidden):
+		return sdk.Unauthenticated("%s; check that the identity is in the account's tenant and has the role Storage Queue Data Reader, and that the account's firewall admits this address", answer)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return sdk.Unauthenticated("%s; check the account key, or that the signature has not expired and allows r on the queue, and that the account's firewall admits this address", answer)
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
 		return fmt.Errorf("%s; the account is busy or down", answer)
+	case q.byToken:
+		return sdk.Invalid("accountName", "%s; check it and cloud", answer)
 	}
 	return sdk.Invalid("connection", "%s; check its account and endpoint", answer)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/bellows-autoscaler/bellows/sdk"
@@ -23,72 +22,28 @@ type config struct {
 	UnsafeSSL        bool              `param:"unsafeSsl" default:"false" doc:"Accept any server certificate."`
 
 	httpsource.Auth
-	cloudLogin
+	cloudKeys
 
 	server *url.URL
-}
-
-// cloudLogin holds KEDA's keys for managed Prometheus services, only so that they can be refused.
-type cloudLogin struct {
-	AWSRegion         string     `param:"awsRegion,optional" from:"metadata,auth" doc:"Not supported: an AWS login."`
-	AWSIdentityOwner  string     `param:"identityOwner,optional" doc:"Not supported: an AWS login."`
-	AWSRole           string     `param:"awsRoleArn,optional" from:"auth" doc:"Not supported: an AWS login."`
-	AWSKeyID          string     `param:"awsAccessKeyID,optional" alias:"awsAccessKeyId" from:"auth,metadata,env" doc:"Not supported: an AWS login."`
-	AWSKey            sdk.Secret `param:"awsSecretAccessKey,optional" doc:"Not supported: an AWS login."`
-	AzureCloud        string     `param:"cloud,optional" doc:"Not supported: an Azure login."`
-	AzureResource     string     `param:"azureManagedPrometheusResourceURL,optional" doc:"Not supported: an Azure login."`
-	GoogleCredentials sdk.Secret `param:"GoogleApplicationCredentials,optional" from:"auth" doc:"Not supported: a Google login."`
-	GoogleFromEnv     sdk.Secret `param:"credentialsFromEnv,optional" from:"metadata" doc:"Not supported: a Google login."`
-	GoogleFromEnvFile string     `param:"credentialsFromEnvFile,optional" doc:"Not supported: a Google login."`
-}
-
-func (l cloudLogin) keysSet() []string {
-	var keys []string
-	for _, key := range []struct {
-		name string
-		set  bool
-	}{
-		{"awsRegion", l.AWSRegion != ""},
-		{"identityOwner", l.AWSIdentityOwner != ""},
-		{"awsRoleArn", l.AWSRole != ""},
-		{"awsAccessKeyID", l.AWSKeyID != ""},
-		{"awsSecretAccessKey", l.AWSKey.IsSet()},
-		{"cloud", l.AzureCloud != ""},
-		{"azureManagedPrometheusResourceURL", l.AzureResource != ""},
-		{"GoogleApplicationCredentials", l.GoogleCredentials.IsSet()},
-		{"credentialsFromEnv", l.GoogleFromEnv.IsSet()},
-		{"credentialsFromEnvFile", l.GoogleFromEnvFile != ""},
-	} {
-		if key.set {
-			keys = append(keys, key.name)
-		}
-	}
-	return keys
-}
-
-// asked is false for keys that only qualify a login: with those alone, KEDA too queries without one.
-func (l cloudLogin) asked() bool {
-	l.AWSRegion, l.AzureCloud, l.AzureResource = "", "", ""
-	if l.AWSIdentityOwner == "pod" {
-		l.AWSIdentityOwner = ""
-	}
-	return len(l.keysSet()) > 0
+	login  cloudLogin
 }
 
 func (c *config) Validate() error {
-	var addressErr, cloudErr error
+	var addressErr, loginErr error
 	c.server, addressErr = httpsource.ParseURL("serverAddress", c.ServerAddress)
-	if c.asked() && len(c.Modes) == 0 {
-		cloudErr = sdk.Unsupported("%s: logins to AWS, Azure and Google are not supported yet; use authModes, or remove this and query through a proxy that logs in",
-			strings.Join(c.keysSet(), ", "))
+	switch {
+	case len(c.Modes) == 0:
+		c.login, loginErr = c.chooseLogin(c.server)
+	case c.Identity.Provider != "":
+		loginErr = sdk.Invalid("authModes", "cannot come with podIdentity %s; keep one login", c.Identity.Provider)
 	}
-	return errors.Join(addressErr, httpsource.Headers(c.Headers).Check("customHeaders"), cloudErr)
+	return errors.Join(addressErr, httpsource.Headers(c.Headers).Check("customHeaders"), loginErr)
 }
 
 func (c *config) warnings() []sdk.Warning {
-	warnings := c.Warnings()
-	for _, key := range c.keysSet() {
-		warnings = append(warnings, sdk.Warning{Parameter: key, Message: "is ignored, since no cloud login is used"})
+	warnings := append(c.Warnings(), c.unusedBy(c.login)...)
+	if c.login.sign != nil && c.server.Scheme != "https" {
+		warnings = append(warnings, sdk.Warning{Parameter: "serverAddress", Message: "is not https://, so the login to " + c.login.cloud + " travels unencrypted"})
 	}
 	if _, ok := c.Parameters["query"]; ok {
 		warnings = append(warnings, sdk.Warning{Parameter: "queryParameters", Message: "its entry query is ignored, since the trigger has a query of its own"})

@@ -17,7 +17,7 @@ var prometheus = sdk.Define("prometheus", open, sdk.Doc(doc))
 func main() { sdk.Serve(prometheus) }
 
 func open(_ context.Context, c config) (sdk.Scaler, error) {
-	client, err := httpsource.New(httpsource.Options{URL: c.server, Auth: c.Auth, Headers: c.Headers, SkipVerify: c.UnsafeSSL})
+	client, err := httpsource.New(httpsource.Options{URL: c.server, Auth: c.Auth, Headers: c.Headers, Sign: c.login.sign, SkipVerify: c.UnsafeSSL})
 	if err != nil {
 		return sdk.Scaler{}, err
 	}
@@ -27,6 +27,7 @@ func open(_ context.Context, c config) (sdk.Scaler, error) {
 		Read:     newQuery(c, client).read,
 		Close:    client.Close,
 		Hosts:    client.Hosts(),
+		Need:     c.login.need,
 		Timeout:  c.Timeout,
 		Warnings: c.warnings(),
 	}, nil

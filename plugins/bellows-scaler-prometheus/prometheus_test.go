@@ -246,9 +246,6 @@ func TestBadTriggers(t *testing.T) {
 			codes.InvalidArgument, []string{"serverAddress: must start with http://", "query: is required", "threshold: must be a number", "customHeaders:", "bearerToken: is required"},
 		},
 		"a threshold of 0": {keys{"threshold": "0"}, nil, codes.InvalidArgument, []string{"threshold: must be above 0"}},
-		"an AWS login":     {keys{"awsRegion": "eu-west-1"}, keys{"awsRoleArn": "arn:role"}, codes.Unimplemented, []string{"awsRegion, awsRoleArn:", "not supported"}},
-		"the AWS identity": {keys{"identityOwner": "operator"}, nil, codes.Unimplemented, []string{"identityOwner:"}},
-		"a Google login":   {keys{"credentialsFromEnv": "GOOGLE"}, nil, codes.Unimplemented, []string{"credentialsFromEnv:"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			given := trigger("http://prometheus.invalid", tc.keys)

@@ -21,6 +21,7 @@ const (
 // A query is one trigger's request, and its rules for the answer.
 type query struct {
 	client *httpsource.Client
+	login  cloudLogin
 	// form holds the PromQL, extra what stays in the URL even on a POST, and all both.
 	form, extra, all url.Values
 	long             bool
@@ -34,6 +35,7 @@ type query struct {
 func newQuery(c config, client *httpsource.Client) *query {
 	q := &query{
 		client:       client,
+		login:        c.login,
 		form:         url.Values{"query": {c.Query}},
 		extra:        url.Values{},
 		activation:   c.Activation,
@@ -59,6 +61,9 @@ func (q *query) read(ctx context.Context) (sdk.Reading, error) {
 		return sdk.Reading{}, fmt.Errorf("%w; a query must give one series, so wrap it in sum() or max(), and check serverAddress", err)
 	}
 	if err != nil {
+		return sdk.Reading{}, err
+	}
+	if err := q.login.refusal(response); err != nil {
 		return sdk.Reading{}, err
 	}
 	answer, err := answerOf(response)

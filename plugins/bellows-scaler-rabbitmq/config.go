@@ -49,7 +49,8 @@ type config struct {
 	Scopes         []string   `param:"scopes,optional" alias:"scope" from:"auth" doc:"The OAuth scopes to ask for."`
 	EndpointParams string     `param:"endpointParams,optional" from:"auth" doc:"More parameters for the token endpoint, as a=1&b=2."`
 
-	WorkloadIdentity string `param:"workloadIdentityResource,optional" from:"auth" doc:"Not supported yet, and refused."`
+	Identity      sdk.PodIdentity
+	AzureResource string `param:"workloadIdentityResource,optional" from:"auth" doc:"With podIdentity azure-workload, the application to get a token for: its ID or its URI. HTTP only."`
 
 	// broker is Host, parsed. It is nil if Host is wrong.
 	broker *url.URL
@@ -109,6 +110,9 @@ func (c *config) checkProtocol() error {
 	if c.usesOAuth() {
 		errs = append(errs, sdk.Invalid("oauthTokenURI", "OAuth works only with the management API; give an http:// or https:// host"))
 	}
+	if c.AzureResource != "" {
+		errs = append(errs, sdk.Invalid("workloadIdentityResource", "works only with the management API; give an http:// or https:// host"))
+	}
 	_, err := parseAMQP(c.broker)
 	return errors.Join(append(errs, err)...)
 }
@@ -160,10 +164,22 @@ func (c *config) checkLogin() error {
 			errs = append(errs, sdk.Invalid("username", "cannot come with OAuth; keep one login"))
 		}
 	}
-	if c.WorkloadIdentity != "" {
-		errs = append(errs, sdk.Unsupported("workloadIdentityResource is not supported yet; log in with username and password, or with oauthTokenURI"))
+	if c.AzureResource != "" {
+		need("podIdentity", c.Identity.Provider == sdk.ProviderAzure, "workloadIdentityResource, and its provider must be azure-workload")
+		if c.usesOAuth() {
+			errs = append(errs, sdk.Invalid("workloadIdentityResource", "cannot come with OAuth; keep one login"))
+		}
 	}
 	return errors.Join(errs...)
+}
+
+// need is zero unless the login is an Azure workload identity.
+func (c *config) need() sdk.Need {
+	if c.AzureResource == "" {
+		return sdk.Need{}
+	}
+	resource := strings.TrimSuffix(strings.TrimSuffix(c.AzureResource, "/"), "/.default")
+	return sdk.Need{Provider: sdk.ProviderAzure, Scope: resource + "/.default"}
 }
 
 func (c *config) pem() tlsconfig.PEM {
@@ -181,7 +197,26 @@ func (c *config) rule() rule {
 	}
 }
 
-func (c *config) warnings() []sdk.Warning {
+func (c *config) warnings() []sdk.Warning { return append(c.tlsWarnings(), c.identityWarnings()...) }
+
+func (c *config) identityWarnings() []sdk.Warning {
+	switch {
+	case c.AzureResource == "" && c.Identity.Provider != "":
+		return []sdk.Warning{{Parameter: "podIdentity", Message: "is not used; RabbitMQ takes only azure-workload, with workloadIdentityResource"}}
+	case c.AzureResource == "":
+		return nil
+	}
+	var warnings []sdk.Warning
+	if c.Username != "" || c.broker.User != nil {
+		warnings = append(warnings, sdk.Warning{Parameter: "workloadIdentityResource", Message: "replaces the username and password, which are not sent"})
+	}
+	if c.broker.Scheme != "https" {
+		warnings = append(warnings, sdk.Warning{Parameter: "host", Message: "is not https://, so the Azure token travels unencrypted"})
+	}
+	return warnings
+}
+
+func (c *config) tlsWarnings() []sdk.Warning {
 	switch encrypted := strings.HasSuffix(c.broker.Scheme, "s"); {
 	case c.TLS == "enable" && !encrypted && !c.usesOAuth():
 		return []sdk.Warning{{Parameter: "tls", Message: "is enabled, but nothing is encrypted unless host starts with " + c.broker.Scheme + "s://"}}

@@ -117,8 +117,4 @@ func TestABadTriggerIsRefusedWithTheCure(t *testing.T) {
 			}
 		})
 	}
-	t.Run("workload identity", func(t *testing.T) {
-		_, err := plugin.Spec(trigger(http, nil, keys{"workloadIdentityResource": "api://mq"}))
-		sdktest.WantError(t, err, codes.Unimplemented, "workloadIdentityResource is not supported")
-	})
 }

@@ -46,6 +46,7 @@ func open(_ context.Context, c config) (sdk.Scaler, error) {
 		Read:           read,
 		Close:          queues.close,
 		Hosts:          queues.hosts,
+		Need:           c.need(),
 		Timeout:        c.Timeout,
 		CountsInFlight: !c.overAMQP() && rule.mode == modeQueueLength,
 		Warnings:       c.warnings(),

@@ -34,6 +34,8 @@ type managementKey struct {
 	username, tokenURL, clientID, scopes, endpointParams string
 	pem                                                  tlsconfig.PEM
 	skipVerify                                           bool
+	identity                                             sdk.PodIdentity
+	need                                                 sdk.Need
 }
 
 // management reads one trigger's queues through the management API.
@@ -50,10 +52,14 @@ func openManagement(c config) (source, error) {
 	key := managementKey{
 		sdk.NewSecret(api.String()), c.Password, c.ClientSecret,
 		c.Username, c.TokenURL, c.ClientID, strings.Join(c.Scopes, " "), c.EndpointParams,
-		c.pem(), c.UnsafeSSL,
+		c.pem(), c.UnsafeSSL, c.Identity, c.need(),
 	}
 	clients, release, err := managementClients.Acquire(key, func() (*lanes, error) {
-		return newLanes(httpsource.Options{URL: api, Auth: c.httpAuth(), SkipVerify: c.UnsafeSSL, MaxBody: maxReplyBytes})
+		options := httpsource.Options{URL: api, Auth: c.httpAuth(), SkipVerify: c.UnsafeSSL, MaxBody: maxReplyBytes}
+		if c.AzureResource != "" {
+			options.Sign = httpsource.Bearer
+		}
+		return newLanes(options)
 	})
 	if err != nil {
 		return source{}, err
@@ -210,6 +216,8 @@ func (m *management) decode(response *httpsource.Response, into any) error {
 		return sdk.NotFound("virtual host %q was not found on %s; correct vhostName, or the last segment of host's path", m.vhost, m.host)
 	case response.Status == http.StatusNotFound:
 		return queueNotFound(m.Queue, m.vhost, m.host)
+	case response.Status == http.StatusUnauthorized && m.AzureResource != "":
+		return fmt.Errorf("%w: the broker's OAuth 2 backend must accept tokens for workloadIdentityResource, and the identity's roles must give the tag management and a permission in virtual host %q", response.Err(), m.vhost)
 	case response.Status == http.StatusUnauthorized:
 		return fmt.Errorf("%w: beside the right password, the user needs the tag management and a permission entry for virtual host %q", response.Err(), m.vhost)
 	}
