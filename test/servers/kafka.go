@@ -16,7 +16,7 @@ var kafkaTools = Conda("kafkacat=1.7.1", "librdkafka=2.13.2", "krb5=1.22.2")
 var kcat = Declare(&Program{Name: "kcat", Probe: []string{"-V"}, Sources: []Source{kafkaTools}, Hint: "install micromamba"})
 
 // A KafkaMock is librdkafka's mock cluster of three brokers, since no real broker is packaged.
-// It has no TLS and no SASL. A topic appears at its first use, with four partitions.
+// It has no TLS and no SASL. A topic appears with its first message, and has four partitions.
 type KafkaMock struct {
 	*Process
 	// Servers is what a trigger's bootstrapServers takes.
@@ -42,6 +42,12 @@ func MockKafka(t T) *KafkaMock {
 			check(t, errors.New("kcat did not print the address of its mock cluster"))
 		}
 	}
+}
+
+// CreateTopic makes an empty topic.
+func (k *KafkaMock) CreateTopic(t T, topic string) {
+	t.Helper()
+	k.client(t, "", "-L", "-X", "allow.auto.create.topics=true", "-t", topic)
 }
 
 // Produce adds messages to one partition, and returns once its leader has them.
