@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -68,7 +69,8 @@ func SetUp(ctx context.Context, mgr manager.Manager, options Options) (*Controll
 	}
 	return c, builder.ControllerManagedBy(mgr).
 		For(&keda.ScaledObject{}).
-		Owns(&autoscalingv2.HorizontalPodAutoscaler{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: hpaChanged})).
+		Owns(&autoscalingv2.HorizontalPodAutoscaler{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: hpaEdited})).
+		Watches(&autoscalingv2.HorizontalPodAutoscaler{}, handler.Funcs{UpdateFunc: c.followHPAVerdict}).
 		WatchesRawSource(&c.queue).
 		WatchesRawSource(c.Role.Requeue(c.client, &keda.ScaledObjectList{})).
 		WithOptions(owner.ControllerOptions()).
@@ -89,6 +91,9 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	defer leave()
 	o.enter(standing.Term)
 	p := &pass{Controller: c, object: o, so: o.writer.Latest(cached), leader: standing.Acts, polls: standing.Term != nil || c.Shadow, now: time.Now()}
+	if p.yields() && !p.scout(ctx) {
+		return wake.Later(), nil
+	}
 	err := p.run(ctx)
 	return owner.Result(p.again, err)
 }

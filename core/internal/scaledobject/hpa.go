@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
@@ -29,14 +31,23 @@ func hpaOwner(hpa client.Object) []string {
 	return nil
 }
 
-// hpaChanged passes over the values in an HPA's status, which change at every sync.
-func hpaChanged(e event.UpdateEvent) bool {
+func hpaEdited(e event.UpdateEvent) bool {
 	before, _ := e.ObjectOld.(*autoscalingv2.HorizontalPodAutoscaler)
 	after, _ := e.ObjectNew.(*autoscalingv2.HorizontalPodAutoscaler)
-	return !sameHPA(before, after) || !slices.EqualFunc(before.Status.Conditions, after.Status.Conditions,
-		func(a, b autoscalingv2.HorizontalPodAutoscalerCondition) bool {
-			return a.Status == b.Status && a.Reason == b.Reason
-		})
+	return !sameHPA(before, after)
+}
+
+// followHPAVerdict passes over the values in an HPA's status, which change at
+// every sync. Its conditions are only copied and reported, so they can wait.
+func (c *Controller) followHPAVerdict(_ context.Context, e event.UpdateEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	before, _ := e.ObjectOld.(*autoscalingv2.HorizontalPodAutoscaler)
+	after, _ := e.ObjectNew.(*autoscalingv2.HorizontalPodAutoscaler)
+	same := func(a, b autoscalingv2.HorizontalPodAutoscalerCondition) bool {
+		return a.Status == b.Status && a.Reason == b.Reason
+	}
+	if owners := hpaOwner(after); len(owners) > 0 && !slices.EqualFunc(before.Status.Conditions, after.Status.Conditions, same) {
+		c.queue.AddLast(client.ObjectKey{Namespace: after.Namespace, Name: owners[0]})
+	}
 }
 
 func sameHPA(a, b *autoscalingv2.HorizontalPodAutoscaler) bool {
