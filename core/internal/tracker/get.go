@@ -17,8 +17,9 @@ const retryAfter = 2 * time.Second
 // memo is one facet of an object.
 type memo struct {
 	specOnly bool
-	// epoch counts changes of the object. Tracker.mu guards it.
-	epoch int
+	// epoch counts changes of the object, and written is the version of the last Put. Tracker.mu guards them.
+	epoch   int
+	written string
 
 	// mu makes followers of one object share one fetch, and guards the rest.
 	mu       sync.Mutex
@@ -73,6 +74,21 @@ func get[T any](ctx context.Context, f *Follower, ref Ref, facet string, specOnl
 	}
 	value, _ := m.value.(T)
 	return value, m.err
+}
+
+// PutSpec stores the answer to the caller's own write, which gave the object that
+// version, in place of a fetch. It is dropped if a later change may have been seen.
+func PutSpec[T any](f *Follower, ref Ref, facet string, value T, version string) {
+	m := f.memo(ref, facet, true)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f.tracker.mu.Lock()
+	defer f.tracker.mu.Unlock()
+	m.epoch++
+	if !f.closed && atLeast(version, f.object(ref).version) {
+		m.fetched, m.written = m.epoch, version
+		m.record(value, nil)
+	}
 }
 
 func (m *memo) record(value any, err error) {

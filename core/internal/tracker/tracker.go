@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/metadata"
 )
 
@@ -40,6 +41,8 @@ type object struct {
 	// uid and generation are those of the last watch event, if there was one.
 	uid        types.UID
 	generation int64
+	// version is the resource version up to which changes have been seen or assumed.
+	version string
 }
 
 // Follower is one party's interest in a set of objects.
@@ -86,7 +89,7 @@ func (f *Follower) Forget(ref Ref) {
 	f.tracker.mu.Lock()
 	defer f.tracker.mu.Unlock()
 	if _, followed := f.asked[ref]; followed {
-		f.object(ref).expire(true)
+		f.object(ref).expire(true, "")
 	}
 }
 
@@ -102,7 +105,7 @@ func (f *Follower) follow(ref Ref) *object {
 	}
 	o := w.objects[nameOf(ref)]
 	if o == nil {
-		o = &object{watch: w, followers: map[*Follower]struct{}{}, memos: map[string]*memo{}}
+		o = &object{watch: w, version: w.version, followers: map[*Follower]struct{}{}, memos: map[string]*memo{}}
 		w.objects[nameOf(ref)] = o
 	}
 	o.followers[f] = struct{}{}
@@ -124,16 +127,22 @@ func (f *Follower) unfollow(ref Ref) {
 	}
 }
 
-// expire marks the object's memos as out of date, and reports whether any cared.
-func (o *object) expire(specChanged bool) bool {
+// expire marks the memos from before that version as out of date, and reports whether any cared.
+func (o *object) expire(specChanged bool, version string) bool {
 	expired := false
 	for _, m := range o.memos {
-		if specChanged || !m.specOnly {
+		if (specChanged || !m.specOnly) && !atLeast(m.written, version) {
 			m.epoch++
-			expired = true
+			m.written, expired = "", true
 		}
 	}
 	return expired
+}
+
+// atLeast is false if either version is unknown, or is not a number.
+func atLeast(version, other string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, other)
+	return err == nil && order >= 0
 }
 
 func (o *object) callbacks(into []func()) []func() {

@@ -122,6 +122,37 @@ func TestAChangeOfStatusDoesNotFetchTheSpec(t *testing.T) {
 	})
 }
 
+func TestTheAnswerToAWriteStandsInForAFetchUntilALaterChange(t *testing.T) {
+	const written = -1
+	for name, tc := range map[string]struct {
+		// before and after are the versions of changes seen on either side of a write of version 5.
+		before, after string
+		fetches       bool
+	}{
+		"its own event comes after":     {before: "4", after: "5"},
+		"its own event came before":     {before: "5"},
+		"a later change comes after":    {before: "4", after: "6", fetches: true},
+		"a later change came before":    {before: "6", fetches: true},
+		"the versions are not in order": {before: "x", fetches: true},
+	} {
+		s := &server{}
+		following(t, s, func(t *testing.T, r *reader) {
+			see := func(version string) {
+				if version != "" {
+					s.stream().Modify(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", ResourceVersion: version}})
+					synctest.Wait()
+				}
+			}
+			see(tc.before)
+			PutSpec(r.Follower, web, "spec", written, "5")
+			see(tc.after)
+			if got, _ := GetSpec(t.Context(), r.Follower, web, "spec", r.fetch); (got != written) != tc.fetches {
+				t.Errorf("%s: got %d", name, got)
+			}
+		})
+	}
+}
+
 func TestAnOutageKeepsTheLastValueAndADeletionDoesNot(t *testing.T) {
 	s := &server{}
 	following(t, s, func(t *testing.T, r *reader) {

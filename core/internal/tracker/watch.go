@@ -28,6 +28,8 @@ type resourceWatch struct {
 	scope   scope
 	stop    context.CancelFunc
 	objects map[types.NamespacedName]*object
+	// version is that of the last list or event.
+	version string
 }
 
 func (t *Tracker) scopeOf(ref Ref) scope {
@@ -52,7 +54,7 @@ func (t *Tracker) startWatch(s scope) *resourceWatch {
 				warned = true
 				slog.Warn("cannot watch a resource, so its objects are polled", "resource", s.resource.GroupResource().String(), "every", rewatchEvery, "error", err)
 			}
-			t.expireAll(w)
+			t.expireAll(w, "")
 		}, rewatchEvery)
 	}()
 	return w
@@ -71,7 +73,7 @@ func (t *Tracker) watch(ctx context.Context, w *resourceWatch) error {
 		return err
 	}
 	defer watcher.Stop()
-	t.expireAll(w) // what was fetched before the list may have changed unseen
+	t.expireAll(w, list.ResourceVersion) // what was fetched before the list may have changed unseen
 	for event := range watcher.ResultChan() {
 		if event.Type == watch.Error {
 			return apierrors.FromObject(event.Object)
@@ -86,10 +88,11 @@ func (t *Tracker) watch(ctx context.Context, w *resourceWatch) error {
 func (t *Tracker) handle(w *resourceWatch, event watch.EventType, changed *metav1.PartialObjectMetadata) {
 	var callbacks []func()
 	t.mu.Lock()
+	w.version = changed.ResourceVersion
 	if o := w.objects[types.NamespacedName{Namespace: changed.Namespace, Name: changed.Name}]; o != nil {
 		sameSpec := event == watch.Modified && changed.Generation > 0 && changed.Generation == o.generation && changed.UID == o.uid
-		o.uid, o.generation = changed.UID, changed.Generation
-		if o.expire(!sameSpec) {
+		o.uid, o.generation, o.version = changed.UID, changed.Generation, changed.ResourceVersion
+		if o.expire(!sameSpec, o.version) {
 			callbacks = o.callbacks(nil)
 		}
 	}
@@ -97,11 +100,13 @@ func (t *Tracker) handle(w *resourceWatch, event watch.EventType, changed *metav
 	call(callbacks)
 }
 
-func (t *Tracker) expireAll(w *resourceWatch) {
+func (t *Tracker) expireAll(w *resourceWatch, version string) {
 	var callbacks []func()
 	t.mu.Lock()
+	w.version = version
 	for _, o := range w.objects {
-		o.expire(true)
+		o.version = version
+		o.expire(true, "")
 		callbacks = o.callbacks(callbacks)
 	}
 	t.mu.Unlock()

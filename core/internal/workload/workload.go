@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -24,6 +26,12 @@ import (
 
 // FieldManager is the name that our writes carry in managedFields.
 const FieldManager = "bellows"
+
+const (
+	scaleFacet = "scale"
+	maxKinds   = 256
+	kindTTL    = 2 * time.Second
+)
 
 // maxConflicts bounds the retries of a write to a workload whose status keeps changing.
 const maxConflicts = 5
@@ -38,6 +46,8 @@ type Client struct {
 	kube     kubernetes.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
+	// kinds spares each pass the mapper's search through every API group.
+	kinds *cache.LRUExpireCache
 }
 
 // New returns a Client.
@@ -52,7 +62,7 @@ func New(config *rest.Config, mapper meta.RESTMapper) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.ContentConfig = rest.ContentConfig{}
 	scales, err := scale.NewForConfig(config, mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(kube.Discovery()))
-	return &Client{mapper: mapper, scales: scales, kube: kube, dynamic: objects, metadata: metas}, err
+	return &Client{mapper: mapper, scales: scales, kube: kube, dynamic: objects, metadata: metas, kinds: cache.NewLRUExpireCache(maxKinds)}, err
 }
 
 // Target is a workload whose kind the cluster knows.
@@ -65,6 +75,21 @@ func (t Target) String() string { return fmt.Sprintf("%s %q", t.Kind, t.Name) }
 
 // Find looks up the resource that serves a kind.
 func (c *Client) Find(kind schema.GroupVersionKind, namespace, name string) (Target, error) {
+	target, err := c.findKind(kind)
+	if err != nil {
+		return Target{}, err
+	}
+	if len(rest.IsValidPathSegmentName(name)) > 0 {
+		return Target{}, failure.Errorf(failure.Config, "scaleTargetRef: %q cannot be the name of a %s; give the name alone", name, kind.Kind)
+	}
+	target.Namespace, target.Name = namespace, name
+	return target, nil
+}
+
+func (c *Client) findKind(kind schema.GroupVersionKind) (Target, error) {
+	if known, ok := c.kinds.Get(kind); ok {
+		return known.(Target), nil
+	}
 	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	switch {
 	case meta.IsNoMatchError(err):
@@ -73,14 +98,14 @@ func (c *Client) Find(kind schema.GroupVersionKind, namespace, name string) (Tar
 		return Target{}, fmt.Errorf("scaleTargetRef: looking up kind %s: %w", kind.Kind, err)
 	case mapping.Scope.Name() != meta.RESTScopeNameNamespace:
 		return Target{}, failure.Errorf(failure.Config, "scaleTargetRef: %s is cluster-scoped; name a workload in this namespace", kind.Kind)
-	case len(rest.IsValidPathSegmentName(name)) > 0:
-		return Target{}, failure.Errorf(failure.Config, "scaleTargetRef: %q cannot be the name of a %s; give the name alone", name, kind.Kind)
 	}
+	target := Target{tracker.Ref{Resource: mapping.Resource}, kind.Kind}
 	// The mapper accepts a kind in lower case, which an HPA might not.
 	if exact, err := c.mapper.KindFor(mapping.Resource); err == nil && strings.EqualFold(exact.Kind, kind.Kind) {
-		kind.Kind = exact.Kind
+		target.Kind = exact.Kind
 	}
-	return Target{tracker.Ref{Resource: mapping.Resource, Namespace: namespace, Name: name}, kind.Kind}, nil
+	c.kinds.Add(kind, target, kindTTL)
+	return target, nil
 }
 
 // Scale is what /scale said of a workload.
@@ -94,7 +119,7 @@ type Scale struct {
 // the API server is unreachable that is the last one known, which is safe
 // because SetReplicas checks it.
 func (c *Client) Scale(ctx context.Context, f *tracker.Follower, t Target) (Scale, error) {
-	current, err := tracker.GetSpec(ctx, f, t.Ref, "scale", func(ctx context.Context) (Scale, error) {
+	current, err := tracker.GetSpec(ctx, f, t.Ref, scaleFacet, func(ctx context.Context) (Scale, error) {
 		current, err := c.fetchScale(ctx, t)
 		if apierrors.IsNotFound(err) {
 			return current, c.whyNoScale(ctx, t, err)
@@ -112,7 +137,11 @@ func (c *Client) fetchScale(ctx context.Context, t Target) (Scale, error) {
 	if err != nil {
 		return Scale{}, fmt.Errorf("reading the replicas of %s: %w", t, err)
 	}
-	return Scale{Replicas: s.Spec.Replicas, selector: s.Status.Selector, version: s.ResourceVersion}, nil
+	return scaleOf(s), nil
+}
+
+func scaleOf(s *autoscalingv1.Scale) Scale {
+	return Scale{Replicas: s.Spec.Replicas, selector: s.Status.Selector, version: s.ResourceVersion}
 }
 
 // whyNoScale tells a missing workload from one that cannot be scaled: both are a 404.
@@ -131,13 +160,14 @@ func (s silent) Unwrap() error { return s.error }
 
 // SetReplicas writes the count, unless it is no longer that of from: then it returns ErrMoved.
 func (c *Client) SetReplicas(ctx context.Context, f *tracker.Follower, t Target, from Scale, to int32) error {
-	defer f.Forget(t.Ref)
+	f.Forget(t.Ref)
 	for range maxConflicts {
-		_, err := c.scales.Scales(t.Namespace).Update(ctx, t.Resource.GroupResource(), &autoscalingv1.Scale{
+		stored, err := c.scales.Scales(t.Namespace).Update(ctx, t.Resource.GroupResource(), &autoscalingv1.Scale{
 			ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: t.Name, ResourceVersion: from.version},
 			Spec:       autoscalingv1.ScaleSpec{Replicas: to},
 		}, metav1.UpdateOptions{FieldManager: FieldManager})
 		if err == nil {
+			tracker.PutSpec(f, t.Ref, scaleFacet, scaleOf(stored), stored.ResourceVersion)
 			return nil
 		}
 		if !apierrors.IsConflict(err) {
