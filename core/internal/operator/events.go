@@ -22,6 +22,7 @@ func setUpReporter(ctx context.Context, c *components) error {
 	if err != nil {
 		return err
 	}
-	c.reporter = report.New(c.manager.GetEventRecorder("bellows"), hub)
-	return nil
+	recorder := report.NewRecorder(client.EventsV1(), c.manager.GetScheme())
+	c.reporter = report.New(recorder, hub)
+	return c.manager.Add(everyReplica(recorder.Run))
 }
