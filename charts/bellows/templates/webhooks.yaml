@@ -25,6 +25,9 @@ webhooks:
     {{- if and $.Values.watchSelector (hasPrefix "scaled" $kind) }}
     objectSelector: {{ toJson $.Values.watchSelector }}
     {{- end }}
+    matchConditions:
+      - name: edited
+        expression: oldObject == null || object.metadata.generation != oldObject.metadata.generation || object.metadata.?annotations != oldObject.metadata.?annotations
     # Reconciling applies the same rules, so an outage need not block a deploy.
     failurePolicy: Ignore
     sideEffects: None

@@ -25,6 +25,9 @@ func path(resource schema.GroupVersionResource) string {
 	return "/validate-" + strings.ReplaceAll(resource.Group, ".", "-") + "-" + resource.Version + "-" + strings.TrimSuffix(resource.Resource, "s")
 }
 
+// edited spares a call for each finalizer and label that the core adds. No rule looks at those.
+const edited = "oldObject == null || object.metadata.generation != oldObject.metadata.generation || object.metadata.?annotations != oldObject.metadata.?annotations"
+
 // Webhooks tells the API server to ask the Handler that is served at baseURL.
 // They fail open: reconciling applies the same rules.
 func Webhooks(baseURL string, caBundle []byte) []admissionv1.ValidatingWebhook {
@@ -39,6 +42,7 @@ func Webhooks(baseURL string, caBundle []byte) []admissionv1.ValidatingWebhook {
 				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
 				Rule:       admissionv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{resource.Version}, Resources: []string{resource.Resource}},
 			}},
+			MatchConditions:         []admissionv1.MatchCondition{{Name: "edited", Expression: edited}},
 			FailurePolicy:           new(admissionv1.Ignore),
 			SideEffects:             new(admissionv1.SideEffectClassNone),
 			TimeoutSeconds:          new(int32(10)),
