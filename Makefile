@@ -61,7 +61,7 @@ playground: build
 
 bench: build
 	@go build -ldflags '-s -w' -o bin/test/ ./test/bench
-	@BELLOWS_BUILT=1 exec bin/test/bench -scenario '$(SCENARIO)' -size '$(or $(SIZE),0)' -json bench.json
+	@BELLOWS_BUILT=1 exec bin/test/bench -scenario '$(SCENARIO)' -size '$(or $(SIZE),0)' -peer '$(PEER)' -json bench.json
 
 DIST ?= dist
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64

@@ -16,7 +16,7 @@ import (
 func init() {
 	register(scenario{
 		name: "bystanders", about: "one trigger with a token, beside that many unrelated Secrets of 2 KiB",
-		size: 20000, tiny: 20, run: bystanders,
+		size: 20000, tiny: 20, run: bystanders, peered: true,
 	})
 }
 
@@ -36,7 +36,9 @@ func bystanders(b *bench) {
 		c.Eventually("the source is read", func() error { return harness.Equal(query.Reads() > readsBefore, true) })
 		c.Object("ScaledObject", "worker").WaitReady()
 		b.wait(20*time.Second, "for memory to settle")
-		c.Child("bellows-scaler-prometheus")
+		if b.peer == nil {
+			c.Child("bellows-scaler-prometheus")
+		}
 		return residentMiB(c)
 	}
 	alone := settled(0)

@@ -16,6 +16,8 @@ import (
 var ourWrites = regexp.MustCompile(
 	`^apiserver_request_total\{.*(resource="scaledobjects".*|resource="horizontalpodautoscalers".*subresource=""|subresource="scale"),verb="(POST|PUT|PATCH|APPLY|DELETE)"`)
 
+var eventWrites = regexp.MustCompile(`^apiserver_request_total\{.*resource="events".*verb="POST"`)
+
 // cost is what has been spent so far.
 type cost struct {
 	at              time.Time
@@ -28,34 +30,50 @@ func (c *crowd) cost(source *harness.Source) cost {
 	for _, process := range c.Processes() {
 		spent.cpu += process.CPU
 	}
-	spent.writes = c.writes()
+	spent.writes = c.requests(ourWrites)
 	return spent
 }
 
-func (c *crowd) writes() (writes int) {
+// requests sums the API server's counters that match.
+func (c *crowd) requests(counters *regexp.Regexp) (writes int) {
 	metrics, err := c.Cluster.Clientset.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(c.Context())
 	c.Must(err)
 	for lines := bufio.NewScanner(bytes.NewReader(metrics)); lines.Scan(); {
-		if line := lines.Text(); ourWrites.MatchString(line) {
+		if line := lines.Text(); counters.MatchString(line) {
 			count, err := strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64)
 			c.Must(err)
 			writes += int(count)
 		}
 	}
-	if writes == 0 {
+	if writes == 0 && counters == ourWrites {
 		c.Fatalf("the API server counts no write of a ScaledObject, so a count of 0 would mean nothing")
 	}
 	return writes
 }
 
+// steadyTargets are figures with nothing but their targets.
+type steadyTargets struct{ queries, cpu, memory figure }
+
 // steadyMinute reports what a minute costs in which nothing changes.
-func (c *crowd) steadyMinute(source *harness.Source, queries, mebibytes *float64) {
+func (c *crowd) steadyMinute(source *harness.Source, targets steadyTargets) {
+	for before := -1; ; c.wait(10*time.Second, "for the last Events") {
+		written := c.requests(eventWrites)
+		// An HPA writes a few now and then.
+		if before >= 0 && written-before <= c.size/10 {
+			break
+		}
+		before = written
+	}
 	before := c.cost(source)
 	c.wait(time.Minute, "in a steady state")
 	after := c.cost(source)
 	minutes := after.at.Sub(before.at).Minutes()
-	c.report(figure{Name: "Writes in a steady minute", Value: float64(after.writes - before.writes), AtMost: new(0.0)})
-	c.report(figure{Name: "Source queries", Value: float64(after.queries-before.queries) / minutes, Unit: "a minute", AtMost: queries})
-	c.report(figure{Name: "CPU, all processes", Value: (after.cpu - before.cpu).Seconds() / minutes, Unit: "s a minute"})
-	c.report(figure{Name: "Resident memory, all processes", Value: residentMiB(c.Case), Unit: "MiB", AtMost: mebibytes})
+	report := func(f figure, name string, value float64, unit string) {
+		f.Name, f.Value, f.Unit = name, value, unit
+		c.report(f)
+	}
+	report(figure{AtMost: new(0.0)}, "Writes in a steady minute", float64(after.writes-before.writes), "")
+	report(targets.queries, "Source queries", float64(after.queries-before.queries)/minutes, "a minute")
+	report(targets.cpu, "CPU, all processes", (after.cpu-before.cpu).Seconds()/minutes, "s a minute")
+	report(targets.memory, "Resident memory, all processes", residentMiB(c.Case), "MiB")
 }

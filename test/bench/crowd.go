@@ -34,9 +34,9 @@ type crowd struct {
 	*harness.Case
 
 	mu sync.Mutex
-	// ready is when each ScaledObject was first seen Ready, and counts is each workload's count and since when.
+	// ready is when each ScaledObject was first seen Ready, or zero, and counts is each count that a workload has had.
 	ready  map[string]time.Time
-	counts map[string]sighting
+	counts map[string][]sighting
 }
 
 type sighting struct {
@@ -45,7 +45,7 @@ type sighting struct {
 }
 
 func (b *bench) crowd(options harness.Options) *crowd {
-	c := &crowd{bench: b, Case: b.start(options), ready: map[string]time.Time{}, counts: map[string]sighting{}}
+	c := &crowd{bench: b, Case: b.start(options), ready: map[string]time.Time{}, counts: map[string][]sighting{}}
 	c.follow(&keda.ScaledObjectList{}, func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		return c.Client.Watch(ctx, &keda.ScaledObjectList{}, &client.ListOptions{Raw: &options}, client.InNamespace(c.Namespace))
 	})
@@ -62,12 +62,14 @@ func (c *crowd) follow(empty client.ObjectList, start cache.WatchFuncWithContext
 			c.mu.Lock()
 			switch object := event.Object.(type) {
 			case *keda.ScaledObject:
-				if _, seen := c.ready[object.Name]; !seen && object.Status.Conditions.Get(keda.ConditionReady).IsTrue() {
-					c.ready[object.Name] = time.Now()
+				since := c.ready[object.Name]
+				if since.IsZero() && object.Status.Conditions.Get(keda.ConditionReady).IsTrue() {
+					since = time.Now()
 				}
+				c.ready[object.Name] = since
 			case *appsv1.Deployment:
-				if last, seen := c.counts[object.Name]; !seen || last.replicas != *object.Spec.Replicas {
-					c.counts[object.Name] = sighting{*object.Spec.Replicas, time.Now()}
+				if seen := c.counts[object.Name]; len(seen) == 0 || seen[len(seen)-1].replicas != *object.Spec.Replicas {
+					c.counts[object.Name] = append(seen, sighting{*object.Spec.Replicas, time.Now()})
 				}
 			}
 			c.mu.Unlock()
@@ -158,17 +160,31 @@ func (c *crowd) await(what string, names []string, at func(name string) (time.Ti
 }
 
 func (c *crowd) awaitReady(names ...string) time.Time {
-	return c.await("Ready", names, func(name string) (time.Time, bool) {
-		when, ready := c.ready[name]
-		return when, ready
+	return c.await("Ready", names, func(name string) (time.Time, bool) { return c.ready[name], !c.ready[name].IsZero() })
+}
+
+func (c *crowd) awaitCreated(names ...string) {
+	c.await("created", names, func(name string) (time.Time, bool) {
+		when, seen := c.ready[name]
+		return when, seen
 	})
 }
 
 func (c *crowd) awaitReplicas(replicas int32, names ...string) time.Time {
 	return c.await(fmt.Sprint("at ", replicas, " replicas"), names, func(name string) (time.Time, bool) {
-		last, seen := c.counts[name]
-		return last.since, seen && last.replicas == replicas
+		seen := c.counts[name]
+		if len(seen) == 0 {
+			return time.Time{}, false
+		}
+		return seen[len(seen)-1].since, seen[len(seen)-1].replicas == replicas
 	})
+}
+
+// awaitRead returns just after the query's next read.
+func (c *crowd) awaitRead(query *harness.Query) {
+	for reads := query.Reads(); query.Reads() == reads && c.Context().Err() == nil; {
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // percentile returns the value below which that share of the durations lies.

@@ -8,8 +8,8 @@ import (
 )
 
 func init() {
-	register(scenario{name: "fleet", about: "that many active ScaledObjects with distinct queries and default settings, created at once", size: 1000, tiny: 5, run: fleet})
-	register(scenario{name: "large", about: "that many active ScaledObjects of class direct, then a restart of the core", size: 10000, tiny: 5, run: large})
+	register(scenario{name: "fleet", about: "that many active ScaledObjects with distinct queries and default settings, created at once", size: 1000, tiny: 5, run: fleet, peered: true})
+	register(scenario{name: "large", about: "that many active ScaledObjects of class direct, then a restart of the core", size: 10000, tiny: 5, run: large, grown: true})
 }
 
 // metricReads is how many reads of a metric are timed.
@@ -27,10 +27,10 @@ func fleet(b *bench) {
 	began := time.Now()
 	c.Must(c.autoscale(active("", source), webs...))
 	b.report(figure{Name: "Until all are created", Value: time.Since(began).Seconds(), Unit: "s"})
-	b.report(figure{Name: "Until all are Ready", Value: c.awaitReady(webs...).Sub(began).Seconds(), Unit: "s"})
+	b.report(figure{Name: "Until all are Ready", Value: c.awaitReady(webs...).Sub(began).Seconds(), Unit: "s", RatioAtMost: new(0.25)})
 
-	b.wait(30*time.Second, "for each HPA's first verdict")
-	c.steadyMinute(source, new(4.2*float64(b.size)), new(163.0))
+	b.wait(15*time.Second, "for each HPA's first verdict")
+	c.steadyMinute(source, steadyTargets{queries: figure{RatioAtMost: new(0.7)}, cpu: figure{RatioAtMost: new(0.33)}, memory: figure{RatioAtMost: new(0.4)}})
 
 	var took []time.Duration
 	for i := range min(metricReads, b.size) {
@@ -39,7 +39,7 @@ func fleet(b *bench) {
 		c.Must(err)
 		took = append(took, time.Since(began))
 	}
-	b.report(figure{Name: "A metric read through the API server, median", Value: milliseconds(percentile(took, 0.5)), Unit: "ms"})
+	b.report(figure{Name: "A metric read through the API server, median", Value: milliseconds(percentile(took, 0.5)), Unit: "ms", RatioAtMost: new(0.7)})
 	b.report(figure{Name: "A metric read through the API server, p99", Value: milliseconds(percentile(took, 0.99)), Unit: "ms"})
 }
 
@@ -48,24 +48,29 @@ func large(b *bench) {
 	source, webs := harness.NewSource(b), names("web", b.size)
 	b.progress("creating the workloads")
 	c.deploy(1, webs...)
-	c.deploy(0, "urgent")
+	c.deploy(0, "urgent", "sleeper")
+	sleeper := source.Query("sleeper")
+	c.Must(c.autoscale(scaling{keda.ClassDirect, 1, func(string) keda.ScaleTrigger { return sleeper.Trigger(10) }}, "sleeper"))
+	c.awaitReady("sleeper")
 
 	began := time.Now()
 	created := make(chan error, 1)
 	go func() { created <- c.autoscale(active(keda.ClassDirect, source), webs...) }()
-	c.awaitReady(webs[:b.size/4]...)
+	c.awaitCreated(webs[:b.size/2]...)
 	asked := time.Now()
+	sleeper.Set(5)
 	c.Must(c.autoscale(active(keda.ClassDirect, source), "urgent"))
 	b.report(figure{Name: "Waking a new workload meanwhile", Value: c.awaitReplicas(1, "urgent").Sub(asked).Seconds(), Unit: "s", AtMost: new(5.0)})
+	b.report(figure{Name: "Waking a sleeping workload meanwhile", Value: c.awaitReplicas(1, "sleeper").Sub(asked).Seconds(), Unit: "s", AtMost: new(5.0)})
 	c.Must(<-created)
-	b.report(figure{Name: "Until all are Ready", Value: c.awaitReady(webs...).Sub(began).Seconds(), Unit: "s"})
+	b.report(figure{Name: "Until all are Ready", Value: c.awaitReady(webs...).Sub(began).Seconds(), Unit: "s", RatioAtMost: new(12.0)})
 
-	b.wait(10*time.Second, "for the last Events")
-	c.steadyMinute(source, nil, new(400.0))
-	b.report(figure{Name: "One object's reaction, median", Value: percentile(c.ramps(source, names("quick", min(5, b.size))), 0.5).Seconds(), Unit: "s", AtMost: new(1.5)})
+	c.steadyMinute(source, steadyTargets{cpu: figure{RatioAtMost: new(12.0)}, memory: figure{AtMost: new(400.0), RatioAtMost: new(12.0)}})
+	ramps := c.ramps(source, names("quick", min(5, b.size)))
+	b.report(figure{Name: "One object's reaction, median", Value: length(ramps[len(ramps)/2]), Unit: "s", AtMost: new(1.5)})
 
 	c.Core.Stop()
-	before, reads := c.writes(), map[string]int{}
+	before, reads := c.requests(ourWrites), map[string]int{}
 	for _, name := range webs {
 		reads[name] = source.Query(name).Reads()
 	}
@@ -74,6 +79,6 @@ func large(b *bench) {
 	reread := c.await("read again", webs, func(name string) (time.Time, bool) { return time.Now(), source.Query(name).Reads() > reads[name] })
 	b.report(figure{Name: "From a restart until all are read again", Value: reread.Sub(began).Seconds(), Unit: "s", AtMost: new(45.0)})
 	b.wait(5*time.Second, "for any late write")
-	b.report(figure{Name: "Writes after the restart", Value: float64(c.writes() - before), AtMost: new(0.0)})
+	b.report(figure{Name: "Writes after the restart", Value: float64(c.requests(ourWrites) - before), AtMost: new(0.0)})
 	b.report(figure{Name: "Resident memory after the restart", Value: residentMiB(c.Case), Unit: "MiB", AtMost: new(400.0)})
 }

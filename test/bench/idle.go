@@ -10,7 +10,7 @@ import (
 func init() {
 	register(scenario{
 		name: "idle", about: "that many ScaledObjects, each with a steady Prometheus trigger and default settings",
-		size: 1, tiny: 1, run: idle,
+		size: 1, tiny: 1, run: idle, peered: true,
 	})
 }
 
@@ -23,8 +23,9 @@ func idle(b *bench) {
 		c.ScaledObject(c.Deployment(name, 1), defaults, source.Query(name).Set(1).Trigger(10)).WaitReady()
 	}
 	b.wait(20*time.Second, "after Ready")
-	// A figure that left the plugin out would flatter.
-	plugin := c.Child("bellows-scaler-prometheus")
 	b.report(figure{Name: "Resident memory, all processes", Value: residentMiB(c), Unit: "MiB", AtMost: new(100.0)})
-	b.report(figure{Name: "Of which the plugin", Value: float64(plugin.ResidentBytes) / (1 << 20), Unit: "MiB"})
+	if b.peer == nil {
+		// This also fails a figure that left the plugin out, which would flatter.
+		b.report(figure{Name: "Of which the plugin", Value: float64(c.Child("bellows-scaler-prometheus").ResidentBytes) / (1 << 20), Unit: "MiB"})
+	}
 }

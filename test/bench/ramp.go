@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
@@ -8,34 +10,46 @@ import (
 )
 
 func init() {
-	register(scenario{name: "ramp", about: "that many sleeping workloads of class direct, polled every second, each get a backlog worth 50 replicas", size: 5, tiny: 1, run: ramp})
+	register(scenario{name: "ramp", about: "that many sleeping workloads of class direct, polled every second, each get a backlog worth 50 replicas", size: 5, tiny: 1, run: ramp, peered: true})
 	register(scenario{name: "push", about: "that many readings pushed to a workload of class direct, each timed to its write", size: 15, tiny: 2, run: push})
 }
 
 func ramp(b *bench) {
 	c := b.crowd(harness.Options{})
-	took := c.ramps(harness.NewSource(b), names("web", b.size))
-	b.report(figure{Name: "From 0 to 50 replicas, median", Value: percentile(took, 0.5).Seconds(), Unit: "s", AtMost: new(1.0)})
-	b.report(figure{Name: "From 0 to 50 replicas, longest", Value: percentile(took, 1).Seconds(), Unit: "s"})
+	ramps := c.ramps(harness.NewSource(b), names("web", b.size))
+	median := ramps[len(ramps)/2]
+	b.report(figure{Name: "From 0 to 50 replicas, median", Value: length(median), Unit: "s", AtMost: new(1.0), Steps: median})
+	b.report(figure{Name: "From 0 to 50 replicas, longest", Value: length(ramps[len(ramps)-1]), Unit: "s"})
 }
 
-// ramps creates sleeping workloads, and times each from a backlog to its 50 replicas.
-func (c *crowd) ramps(source *harness.Source, webs []string) (took []time.Duration) {
+func length(ramp []step) float64 { return ramp[len(ramp)-1].Seconds }
+
+// ramps creates sleeping workloads, and follows each from a backlog to its 50 replicas. The quickest comes first.
+func (c *crowd) ramps(source *harness.Source, webs []string) [][]step {
 	c.deploy(0, webs...)
 	c.Must(c.autoscale(scaling{keda.ClassDirect, 1, func(name string) keda.ScaleTrigger { return source.Query(name).Trigger(10) }}, webs...))
 	c.awaitReady(webs...)
+	began := make([]time.Time, len(webs))
 	for i, name := range webs {
 		// The backlogs arrive at moments spread evenly between two polls.
-		query := source.Query(name)
-		for reads := query.Reads(); query.Reads() == reads && c.Context().Err() == nil; {
-			time.Sleep(time.Millisecond)
-		}
+		c.awaitRead(source.Query(name))
 		time.Sleep(time.Second * time.Duration(2*i+1) / time.Duration(2*len(webs)))
-		began := time.Now()
-		query.Set(500)
-		took = append(took, c.awaitReplicas(50, name).Sub(began))
+		began[i] = time.Now()
+		source.Query(name).Set(500)
+		c.await("awake", webs[i:i+1], func(name string) (time.Time, bool) { return time.Now(), len(c.counts[name]) > 1 })
 	}
-	return took
+	c.awaitReplicas(50, webs...)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ramps := make([][]step, len(webs))
+	for i, name := range webs {
+		for _, seen := range c.counts[name][1:] {
+			ramps[i] = append(ramps[i], step{seen.since.Sub(began[i]).Seconds(), seen.replicas})
+		}
+	}
+	slices.SortFunc(ramps, func(a, b []step) int { return cmp.Compare(length(a), length(b)) })
+	return ramps
 }
 
 // push uses KEDA's stream, the slower kind: it carries no value, so a read follows each push.

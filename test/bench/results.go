@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -17,39 +18,76 @@ type figure struct {
 	Unit    string   `json:"unit"`
 	AtMost  *float64 `json:"atMost,omitempty"`
 	AtLeast *float64 `json:"atLeast,omitempty"`
+	// Steps lead up to the value, for a plot.
+	Steps []step `json:"steps,omitempty"`
+	// Beside is the same figure in the other run, and RatioAtMost the target for Value over that.
+	Beside      *figure  `json:"beside,omitempty"`
+	RatioAtMost *float64 `json:"ratioAtMost,omitempty"`
+}
+
+type step struct {
+	Seconds  float64 `json:"seconds"`
+	Replicas int32   `json:"replicas"`
 }
 
 type result struct {
-	Scenario string   `json:"scenario"`
-	Size     int      `json:"size"`
-	Figures  []figure `json:"figures"`
-	Error    string   `json:"error,omitempty"`
+	Scenario string `json:"scenario"`
+	Size     int    `json:"size"`
+	// Beside names the other run, if there was one.
+	Beside  string   `json:"beside,omitempty"`
+	Figures []figure `json:"figures"`
+	Error   string   `json:"error,omitempty"`
+}
+
+func (r *result) setBeside(name string, other result) {
+	r.Beside = name
+	if other.Error != "" {
+		r.Error = name + ": " + other.Error
+	}
+	for _, theirs := range other.Figures {
+		if i := slices.IndexFunc(r.Figures, func(f figure) bool { return f.Name == theirs.Name }); i >= 0 {
+			r.Figures[i].Beside = &figure{Name: theirs.Name, Value: theirs.Value, Unit: theirs.Unit, Steps: theirs.Steps}
+		}
+	}
+}
+
+func (f figure) amount(value float64) string {
+	return strings.TrimSpace(strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", value), "0"), ".") + " " + f.Unit)
 }
 
 func (f figure) verdict() string {
-	switch {
-	case f.AtMost != nil && f.Value > *f.AtMost:
-		return fmt.Sprintf("at most %g: MISSED", *f.AtMost)
-	case f.AtLeast != nil && f.Value < *f.AtLeast:
-		return fmt.Sprintf("at least %g: MISSED", *f.AtLeast)
-	case f.AtMost != nil:
-		return fmt.Sprintf("at most %g: met", *f.AtMost)
-	case f.AtLeast != nil:
-		return fmt.Sprintf("at least %g: met", *f.AtLeast)
+	var verdicts []string
+	judge := func(met bool, target string, limit float64) {
+		verdicts = append(verdicts, fmt.Sprintf("%s %g: %s", target, limit, map[bool]string{true: "met", false: "MISSED"}[met]))
 	}
-	return ""
+	if f.AtMost != nil {
+		judge(f.Value <= *f.AtMost, "at most", *f.AtMost)
+	}
+	if f.AtLeast != nil {
+		judge(f.Value >= *f.AtLeast, "at least", *f.AtLeast)
+	}
+	if f.RatioAtMost != nil && f.Beside != nil {
+		judge(f.Value <= *f.RatioAtMost*f.Beside.Value, "ratio at most", *f.RatioAtMost)
+	}
+	return strings.Join(verdicts, "; ")
 }
 
 func printTable(out io.Writer, results []result) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SCENARIO\tSIZE\tFIGURE\tVALUE\tTARGET")
+	fmt.Fprintln(table, "SCENARIO\tSIZE\tFIGURE\tVALUE\tBESIDE\tRATIO\tTARGET")
 	for _, r := range results {
 		for _, f := range r.Figures {
-			value := strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", f.Value), "0"), ".")
-			fmt.Fprintf(table, "%s\t%d\t%s\t%s %s\t%s\n", r.Scenario, r.Size, f.Name, value, f.Unit, f.verdict())
+			var beside, ratio string
+			if f.Beside != nil {
+				beside = r.Beside + ": " + f.amount(f.Beside.Value)
+				if f.Beside.Value > 0 {
+					ratio = fmt.Sprintf("%.3g", f.Value/f.Beside.Value)
+				}
+			}
+			fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\t%s\n", r.Scenario, r.Size, f.Name, f.amount(f.Value), beside, ratio, f.verdict())
 		}
 		if r.Error != "" {
-			fmt.Fprintf(table, "%s\t%d\tFAILED\t\t\n", r.Scenario, r.Size)
+			fmt.Fprintf(table, "%s\t%d\tFAILED\t\t\t\t\n", r.Scenario, r.Size)
 		}
 	}
 	return table.Flush()

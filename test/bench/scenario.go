@@ -19,6 +19,8 @@ type scenario struct {
 	// size is the default, and tiny is the size at which the tests run it.
 	size, tiny int
 	run        func(*bench)
+	// peered scenarios also run on KEDA, when there is one, and grown ones also at a tenth of their size.
+	peered, grown bool
 }
 
 var scenarios []scenario
@@ -51,22 +53,46 @@ func choose(names string) ([]scenario, error) {
 // A bench is one run of a scenario.
 type bench struct {
 	*harness.Script
-	size int
-	// rehearsal says that only the scenario's code is being tested, so waits are cut short.
-	rehearsal bool
+	method
 
 	started time.Time
 	figures []figure
 }
 
-func (s scenario) measure(ctx context.Context, size int, rehearsal bool) result {
-	b := &bench{size: size, rehearsal: rehearsal, started: time.Now()}
-	err := harness.RunScript(ctx, s.name, func(script *harness.Script) {
+// A method says how to run a scenario.
+type method struct {
+	size int
+	// peer, if set, is measured in place of Bellows.
+	peer *peer
+	// rehearsal says that only the scenario's code is being tested, so waits are cut short.
+	rehearsal bool
+}
+
+// compare measures Bellows, and then whatever the scenario's figures are set beside.
+func (s scenario) compare(ctx context.Context, m method) result {
+	r := s.measure(ctx, method{size: m.size, rehearsal: m.rehearsal})
+	switch {
+	case r.Error != "":
+	case s.peered && m.peer != nil:
+		r.setBeside(peerName, s.measure(ctx, m))
+	case s.grown:
+		tenth := method{size: max(1, m.size/10), rehearsal: m.rehearsal}
+		r.setBeside(fmt.Sprint("size ", tenth.size), s.measure(ctx, tenth))
+	}
+	return r
+}
+
+func (s scenario) measure(ctx context.Context, m method) result {
+	b, name := &bench{method: m, started: time.Now()}, s.name
+	if m.peer != nil {
+		name += " on " + peerName
+	}
+	err := harness.RunScript(ctx, name, func(script *harness.Script) {
 		b.Script = script
-		b.progress("%s; size %d", s.about, size)
+		b.progress("%s; size %d", s.about, m.size)
 		s.run(b)
 	})
-	r := result{Scenario: s.name, Size: size, Figures: b.figures}
+	r := result{Scenario: s.name, Size: m.size, Figures: b.figures}
 	if err != nil {
 		r.Error = err.Error()
 	}
@@ -79,6 +105,9 @@ func (b *bench) start(options harness.Options) *harness.Case {
 		options.HPAPeriod = cmp.Or(options.HPAPeriod, 15*time.Second)
 	}
 	b.progress("starting the control plane")
+	if b.peer != nil {
+		return b.peer.start(b, options).NewCase(b)
+	}
 	return harness.Start(b, options).NewCase(b)
 }
 
@@ -99,7 +128,10 @@ func (b *bench) progress(format string, args ...any) {
 	b.Logf("[%s %3.0fs] %s", b.Name(), time.Since(b.started).Seconds(), fmt.Sprintf(format, args...))
 }
 
-func (b *bench) report(f figure) { b.figures = append(b.figures, f) }
+func (b *bench) report(f figure) {
+	b.progress("%s: %s", f.Name, f.amount(f.Value))
+	b.figures = append(b.figures, f)
+}
 
 // residentMiB is the memory of the core and its children together.
 func residentMiB(c *harness.Case) float64 {

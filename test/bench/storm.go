@@ -8,8 +8,8 @@ import (
 )
 
 func init() {
-	register(scenario{name: "storm", about: "that many sleeping workloads on one query, polled every 5 s, then work", size: 1000, tiny: 5, run: storm})
-	register(scenario{name: "hung", about: "that many running workloads whose queries stop answering, then a new one that needs 4 replicas", size: 50, tiny: 2, run: hung})
+	register(scenario{name: "storm", about: "that many sleeping workloads on one query, polled every 5 s, then work", size: 1000, tiny: 5, run: storm, peered: true})
+	register(scenario{name: "hung", about: "that many running workloads whose queries stop answering, then a new one that needs 4 replicas", size: 50, tiny: 2, run: hung, peered: true})
 }
 
 func storm(b *bench) {
@@ -25,9 +25,12 @@ func storm(b *bench) {
 	b.wait(time.Minute, "asleep")
 	b.report(figure{Name: "Source queries while asleep", Value: float64(query.Reads()-reads) / time.Since(began).Minutes(), Unit: "a minute", AtMost: new(15.0)})
 
+	// The work arrives halfway between two polls, which is the mean wait for one.
+	c.awaitRead(query)
+	time.Sleep(2500 * time.Millisecond)
 	began = time.Now()
 	query.Set(5)
-	b.report(figure{Name: "Until all are awake", Value: c.awaitReplicas(1, webs...).Sub(began).Seconds(), Unit: "s"})
+	b.report(figure{Name: "Until all are awake", Value: c.awaitReplicas(1, webs...).Sub(began).Seconds(), Unit: "s", RatioAtMost: new(0.6)})
 }
 
 func hung(b *bench) {

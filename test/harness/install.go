@@ -49,6 +49,8 @@ type Options struct {
 	NoCore bool
 	// NoCRDs leaves it to the core to install its CRDs.
 	NoCRDs bool
+	// CRDs are installed as well.
+	CRDs []*apiextensionsv1.CustomResourceDefinition
 	// HPAPeriod defaults to one second.
 	HPAPeriod time.Duration
 	// NoPods runs no controller that makes pods.
@@ -62,6 +64,8 @@ type Install struct {
 	Client client.WithWatch
 	// Core can be stopped, killed, frozen and started again.
 	Core *servers.Process
+	// Companions count among the core's processes, though they are not its children.
+	Companions []*servers.Process
 
 	owner   servers.T
 	options Options
@@ -82,7 +86,7 @@ func Start(t servers.T, options Options) *Install {
 		plane.CRDs, err = crds.All()
 		check(t, err)
 	}
-	plane.CRDs = append(plane.CRDs, widgetCRD(t))
+	plane.CRDs = append(slices.Concat(plane.CRDs, options.CRDs), widgetCRD(t))
 
 	in := &Install{owner: t, options: options}
 	in.Cluster, err = cluster.Start(t.Context(), plane)
@@ -122,10 +126,13 @@ func (in *Install) StartCore(args ...string) {
 		Env: append([]string{"TMPDIR=" + dir}, in.options.Env...),
 		Dir: dir,
 		// The APIService is the last thing that the core points at itself.
-		Ready: func(ctx context.Context) error {
-			return in.Cluster.Clientset.Discovery().RESTClient().Get().AbsPath(metricsAPI).Timeout(5 * time.Second).Do(ctx).Error()
-		},
+		Ready: in.ServesMetrics,
 	})
+}
+
+// ServesMetrics returns nil once the API server reaches the external metrics API.
+func (in *Install) ServesMetrics(ctx context.Context) error {
+	return in.Cluster.Clientset.Discovery().RESTClient().Get().AbsPath(metricsAPI).Timeout(5 * time.Second).Do(ctx).Error()
 }
 
 // ScratchDir is a folder that ends with t and whose path is short enough for Unix sockets.

@@ -31,7 +31,7 @@ func (c *Case) Processes() []Process {
 		process.Name = filepath.Base(process.Name)
 		if process.PID == c.Core.PID() {
 			ours = slices.Insert(ours, 0, process)
-		} else if process.parent == c.Core.PID() {
+		} else if process.parent == c.Core.PID() || slices.ContainsFunc(c.Companions, func(p *servers.Process) bool { return p.PID() == process.PID }) {
 			ours = append(ours, process)
 		}
 	}
