@@ -33,12 +33,14 @@ type Gate struct {
 	proxyCA, clientCA *dynamiccertificates.ConfigMapCAController
 	headers           *headerrequest.RequestHeaderAuthRequestController
 	authenticator     authenticator.Request
-	tokens, verdicts  *cache.LRUExpireCache
+
+	tokens, verdicts, proxies *cache.LRUExpireCache
 }
 
 // New returns a gate that trusts no certificate until Run has read what the cluster trusts.
 func New(cluster kubernetes.Interface) (g *Gate, err error) {
-	g = &Gate{cluster: cluster, tokens: cache.NewLRUExpireCache(maxRemembered), verdicts: cache.NewLRUExpireCache(maxRemembered)}
+	remembered := func() *cache.LRUExpireCache { return cache.NewLRUExpireCache(maxRemembered) }
+	g = &Gate{cluster: cluster, tokens: remembered(), verdicts: remembered(), proxies: remembered()}
 	watchCA := func(key string) (*dynamiccertificates.ConfigMapCAController, error) {
 		return dynamiccertificates.NewDynamicCAFromConfigMapController(key, metav1.NamespaceSystem, trustConfigMap, key, cluster)
 	}
@@ -51,10 +53,8 @@ func New(cluster kubernetes.Interface) (g *Gate, err error) {
 	g.headers = headerrequest.NewRequestHeaderAuthRequestController(trustConfigMap, metav1.NamespaceSystem, cluster,
 		"requestheader-username-headers", "requestheader-uid-headers", "requestheader-group-headers",
 		"requestheader-extra-headers-prefix", "requestheader-allowed-names")
-	type list = headerrequest.StringSliceProviderFunc
 	g.authenticator = group.NewAuthenticatedGroupAdder(union.New(
-		headerrequest.NewDynamicVerifyOptionsSecure(g.proxyCA.VerifyOptions, list(g.headers.AllowedClientNames),
-			list(g.headers.UsernameHeaders), list(g.headers.UIDHeaders), list(g.headers.GroupHeaders), list(g.headers.ExtraHeaderPrefixes)),
+		g.throughProxy(),
 		x509.NewDynamic(g.clientCA.VerifyOptions, x509.CommonNameUserConversion),
 		bearertoken.New(authenticator.TokenFunc(g.reviewToken)),
 	))

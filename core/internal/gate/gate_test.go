@@ -36,7 +36,7 @@ func must[T any](value T, err error) T {
 
 func TestAuthenticate(t *testing.T) {
 	proxies, clients, strangers := servers.NewAuthority(), servers.NewAuthority(), servers.NewAuthority()
-	cluster := fake.NewClientset(&corev1.ConfigMap{
+	trust := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "extension-apiserver-authentication"},
 		Data: map[string]string{
 			"client-ca-file":                 string(clients.Cert),
@@ -44,7 +44,8 @@ func TestAuthenticate(t *testing.T) {
 			"requestheader-allowed-names":    `["proxy"]`,
 			"requestheader-username-headers": `["X-Remote-User"]`,
 		},
-	})
+	}
+	cluster := fake.NewClientset(trust)
 	cluster.PrependReactor("create", "tokenreviews", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		review := action.(clienttesting.CreateAction).GetObject().(*authenticationv1.TokenReview)
 		review.Status = authenticationv1.TokenReviewStatus{Authenticated: review.Spec.Token == "good", User: authenticationv1.UserInfo{Username: "robot"}}
@@ -69,12 +70,16 @@ func TestAuthenticate(t *testing.T) {
 		t.Errorf("before Run, the gate is ready or knows %s", got)
 	}
 	go func() { _ = g.Run(t.Context()) }()
-	err := wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		return g.Ready() == nil && who(clients.Issue("ann"), "") == "ann", nil
-	})
-	if err != nil {
-		t.Fatal(err)
+	// Half of the time for which a certificate is remembered.
+	await := func(pair servers.KeyPair, want string) {
+		t.Helper()
+		if err := wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
+			return g.Ready() == nil && who(pair, "") == want, nil
+		}); err != nil {
+			t.Fatalf("the caller is not %s: %v", want, err)
+		}
 	}
+	await(clients.Issue("ann"), "ann")
 	for name, tc := range map[string]struct {
 		pair        servers.KeyPair
 		token, want string
@@ -87,9 +92,19 @@ func TestAuthenticate(t *testing.T) {
 		"a token":                                 {servers.KeyPair{}, "good", "robot"},
 		"a bad token":                             {servers.KeyPair{}, "bad", "nobody"},
 	} {
-		if got := who(tc.pair, tc.token); got != tc.want {
-			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+		if first, again := who(tc.pair, tc.token), who(tc.pair, tc.token); first != tc.want || again != tc.want {
+			t.Errorf("%s: got %s and then %s, want %s", name, first, again, tc.want)
 		}
+	}
+
+	proxy := proxies.Issue("proxy")
+	for key, other := range map[string]string{"requestheader-allowed-names": `["other"]`, "requestheader-client-ca-file": string(strangers.Cert)} {
+		await(proxy, "hpa")
+		changed := trust.DeepCopy()
+		changed.Data[key] = other
+		must(cluster.CoreV1().ConfigMaps("kube-system").Update(t.Context(), changed, metav1.UpdateOptions{}))
+		await(proxy, "nobody")
+		must(cluster.CoreV1().ConfigMaps("kube-system").Update(t.Context(), trust, metav1.UpdateOptions{}))
 	}
 }
 
