@@ -13,8 +13,9 @@ resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 1Gi}
 
-# Scalers in containers of their own. Each is a container with a name and an
-# image; --listen and the socket's volume are added.
+# Plugins in containers of their own. Each is a container with a name and an
+# image; --listen and the socket's volume are added. The name of a secrets
+# plugin begins with "secrets-".
 sidecars: []
 
 # Only these namespaces, with rights in no other. Empty means all.
@@ -45,6 +46,18 @@ monitoring:
   dashboard: false
   # Added to all three.
   labels: {}
+
+# Who may log in as Bellows itself, besides a ClusterTriggerAuthentication.
+ownIdentity:
+  # Objects here may use, and so obtain, its cloud identity. * stands for any text.
+  namespaces: []
+  # URLs at which they may also use its ServiceAccount token or VAULT_TOKEN.
+  vaults: []
+# How often a value with no expiry is read again from its secret store.
+secretRefreshInterval: 5m
+# Names of ServiceAccounts that Bellows may request tokens for, in the watched
+# namespaces: for boundServiceAccountToken, and for Vault's serviceAccountName.
+tokenServiceAccounts: []
 
 # Further RBAC rules, in the watched namespaces.
 extraRules: []

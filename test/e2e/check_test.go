@@ -51,7 +51,7 @@ func TestCheckSaysWhetherAClusterCanSwitch(t *testing.T) {
 ---
 {apiVersion: keda.sh/v1alpha1, kind: TriggerAuthentication, metadata: {name: broker}, spec: {secretTargetRef: [{parameter: host, name: broker, key: host}]}}
 ---
-{apiVersion: keda.sh/v1alpha1, kind: ClusterTriggerAuthentication, metadata: {name: role}, spec: {podIdentity: {provider: aws-eks}}}
+{apiVersion: keda.sh/v1alpha1, kind: ClusterTriggerAuthentication, metadata: {name: role}, spec: {podIdentity: {provider: aws, externalID: e}}}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -67,7 +67,7 @@ spec:
 		"error worker spec.scaleTargetRef.name", "error worker spec.triggers[0].type",
 		"error worker spec.triggers[1].metadata.host", "error worker spec.triggers[2].authenticationRef.name",
 	}
-	for flag, want := range map[string][]string{"-A=false": inNamespace, "-A": append([]string{"error role spec.podIdentity.provider"}, inNamespace...)} {
+	for flag, want := range map[string][]string{"-A=false": inNamespace, "-A": append([]string{"error role spec.podIdentity.externalID"}, inNamespace...)} {
 		got, result := checkReport(c, flag)
 		if diff := cmp.Diff(want, got); diff != "" || result.code != 1 || strings.Contains(result.out, "hunter2") {
 			t.Errorf("%s: %s%+v", flag, diff, result)

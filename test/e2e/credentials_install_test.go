@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,7 +65,9 @@ func TestCredentialsReachNoLogStatusEventMetricOrCommandLine(t *testing.T) {
 		return applyClusterLogin(c, "", "filePath: raw")
 	})
 	bearer("hashiCorpVault", func(c *harness.Case, token string) *keda.AuthenticationRef {
-		return applyLogin(c, "hashiCorpVault: {address: 'https://vault.invalid', authentication: token, credential: {token: "+token+"}, secrets: [{parameter: p, path: a, key: k}]}")
+		vault := httptest.NewServer(harness.Reply(http.StatusForbidden, "application/json", `{"errors": ["bad token `+token+`"]}`))
+		t.Cleanup(vault.Close)
+		return applyLogin(c, "hashiCorpVault: {address: '"+vault.URL+"', authentication: token, credential: {token: "+token+"}, secrets: [{parameter: p, path: a, key: k}]}")
 	})
 	bearer("bearerToken", func(c *harness.Case, token string) *keda.AuthenticationRef {
 		return applyLogin(c, applyToken(c, "login", token+"\nsecond line"))

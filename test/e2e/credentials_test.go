@@ -188,8 +188,8 @@ func TestCredentialsThatAreMissingAreNamedUntilTheyAppear(t *testing.T) {
 	so := c.ScaledObject(web, "", server.trigger(&keda.AuthenticationRef{Name: "login"}))
 	so.WaitCondition("Ready", "False", `TriggerAuthentication "login"`, "not found")
 
-	applyLogin(c, "podIdentity: {provider: gcp}")
-	so.WaitCondition("Ready", "False", `podIdentity with provider "gcp" is not supported`)
+	applyLogin(c, "hashiCorpVault: {address: '"+server.URL+"', authentication: token, secrets: [{parameter: bearerToken, path: a, key: k}]}")
+	so.WaitCondition("Ready", "False", "credential.token is not set", "may not log in as Bellows itself")
 	applyLogin(c, tokenFrom("login"))
 	so.WaitCondition("Ready", "False", `Secret "login"`, "not found")
 	c.Apply("apiVersion: v1\nkind: Secret\nmetadata: {name: login}")

@@ -158,6 +158,8 @@ func TestRunRefusesBadFlags(t *testing.T) {
 		"a bad namespace":     {[]string{"--namespace", "My_Space"}, "not a valid name"},
 		"a bad log level":     {[]string{"--log-level", "loud"}, "debug, info, warn or error"},
 		"a size with no unit": {[]string{"--plugin-memory-limit", "256"}, "such as 256Mi"},
+		"too quick a refresh": {[]string{"--secret-refresh-interval", "0"}, "from 1s to 24h"},
+		"a Vault with no URL": {[]string{"--own-identity-vaults", "vault:8200"}, "takes whole URLs"},
 		"a value for a name":  {[]string{"--plugin-env", "A=b"}, "takes names only"},
 		"an unknown flag":     {[]string{"--locale"}, "bellows run --help"},
 	} {

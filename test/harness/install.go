@@ -123,7 +123,8 @@ func (in *Install) StartCore(args ...string) {
 		Args: slices.Concat([]string{
 			"run", "--local", "--kubeconfig", in.Cluster.Kubeconfig, "--plugin-dir", plugins, "--namespace", CoreNamespace,
 		}, in.options.Args, args),
-		Env: append([]string{"TMPDIR=" + dir}, in.options.Env...),
+		// No cloud plugin may look for a metadata server beyond this host.
+		Env: append([]string{"TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=" + servers.Loopback(servers.Port(t))}, in.options.Env...),
 		Dir: dir,
 		// The APIService is the last thing that the core points at itself.
 		Ready: in.ServesMetrics,

@@ -56,7 +56,7 @@ func TestValuesShapeTheObjects(t *testing.T) {
 				"Deployment bellows-west":          {`"readOnlyRootFilesystem":true`, "--leader-election-id=bellows-west"},
 				"PodDisruptionBudget bellows-west": {`"maxUnavailable":1`},
 			},
-			lacks: []string{"cert-manager", "ServiceMonitor", "CustomResourceDefinition"},
+			lacks: []string{"cert-manager", "ServiceMonitor", "CustomResourceDefinition", "--own-identity", "serviceaccounts/token"},
 		},
 		"one replica does not block a drain": {values: "replicas: 1", lacks: []string{"PodDisruptionBudget"}},
 		"cert-manager takes the core's place and its rights": {
@@ -95,6 +95,13 @@ func TestValuesShapeTheObjects(t *testing.T) {
 			has: map[string][]string{"Deployment bellows-west": {
 				`["--fast","--listen","unix:///run/sidecars/tickets.sock"]`, `"drop":["ALL"]},"readOnlyRootFilesystem":false,"runAsUser":7`,
 			}},
+		},
+		"logins are granted by name": {
+			values: "{ownIdentity: {namespaces: ['*-prod', a], vaults: ['https://v:8200']}, tokenServiceAccounts: [reader], secretRefreshInterval: 1m}",
+			has: map[string][]string{
+				"Deployment bellows-west":            {"--own-identity-namespaces=*-prod,a", "--own-identity-vaults=https://v:8200", "--secret-refresh-interval=1m"},
+				"ClusterRole bellows-west-workloads": {`"resourceNames":["reader"],"resources":["serviceaccounts/token"]`, "endpointslices"},
+			},
 		},
 		"the pod can be placed": {
 			values: "{hostNetwork: true, priorityClassName: high, nodeSelector: {pool: a}, tolerations: [{operator: Exists}], podLabels: {team: x}}",

@@ -76,6 +76,14 @@ spec:
             {{- with include "bellows.watchSelector" (default dict .Values.watchSelector) }}
             - {{ printf "--watch-selector=%s" . | quote }}
             {{- end }}
+            {{- range $kind, $list := .Values.ownIdentity }}
+            {{- with $list }}
+            - {{ printf "--own-identity-%s=%s" $kind (join "," .) | quote }}
+            {{- end }}
+            {{- end }}
+            {{- with .Values.secretRefreshInterval }}
+            - --secret-refresh-interval={{ . }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -30,6 +30,11 @@ rules:
   - {apiGroups: [""], resources: [secrets, configmaps, serviceaccounts], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [limitranges], verbs: [list]}
+  # The metrics-api scaler finds the pods behind a Service.
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
+  {{- with .Values.tokenServiceAccounts }}
+  - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: {{ toJson . }}, verbs: [create]}
+  {{- end }}
   {{- if .Values.explainAPI }}
   # A follower asks the leader.
   - {apiGroups: [explain.bellows.dev], resources: [scaledobjectexplanations, scaledjobexplanations], verbs: [get, list]}

@@ -11,18 +11,14 @@ import (
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/manifest"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers/catalog"
 	"github.com/bellows-autoscaler/bellows/core/internal/validate"
 )
 
 func (c *checker) authentication(ctx context.Context, o *object, spec *keda.TriggerAuthenticationSpec) {
 	o.refuse(Error, validate.Authentication(spec, !o.kind.namespaced))
-	for _, err := range resolve.Unsupported(spec) {
-		p := o.fieldOf(err.Error(), at("spec"))
-		if p.String() == "spec.podIdentity" {
-			p = p.to("provider")
-		}
-		o.judge(Error, p, "%v", err)
-	}
+	c.secretPlugins(ctx, o, spec)
 	namespace := o.namespace
 	if !o.kind.namespaced {
 		namespace = c.CoreNamespace
@@ -30,6 +26,30 @@ func (c *checker) authentication(ctx context.Context, o *object, spec *keda.Trig
 	if namespace != "" {
 		c.keys(ctx, o, at("spec.secretTargetRef"), secretKind, namespace, spec.SecretTargetRef)
 		c.keys(ctx, o, at("spec.configMapTargetRef"), configMapKind, namespace, spec.ConfigMapTargetRef)
+	}
+}
+
+// secretPlugins looks for the plugins that a spec needs, and calls none of them.
+func (c *checker) secretPlugins(ctx context.Context, o *object, spec *keda.TriggerAuthenticationSpec) {
+	for _, store := range resolve.StoresOf(spec) {
+		p := at("spec." + store.Field)
+		if err := c.Plugins.Settled(ctx).Unserved(catalog.Store(store.Field)); err != nil {
+			o.judge(Error, p, "%s: %v", store.Field, err)
+		}
+		switch {
+		case !o.kind.namespaced || !store.UsesOwnLogin():
+		case store.Identity != nil:
+			o.judge(Warning, p.to("podIdentity"), "%s logs in as Bellows itself, so it works only if its namespace is in --own-identity-namespaces", store.Field)
+		default:
+			o.judge(Warning, p, "%s logs in as Bellows itself, so it works only if its namespace is in --own-identity-namespaces and its address in --own-identity-vaults", store.Field)
+		}
+	}
+	if spec.PodIdentity == nil || spec.PodIdentity.Provider == keda.PodIdentityProviderNone || len(o.lost) > 0 {
+		return
+	}
+	provider := scalers.Identity{Provider: spec.PodIdentity.Provider}.Message().GetProvider()
+	if err := c.Plugins.Settled(ctx).Unserved(catalog.Provider(provider)); err != nil {
+		o.judge(Error, at("spec.podIdentity.provider"), "podIdentity %s: %v", spec.PodIdentity.Provider, err)
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package check finds what the API server, admission or the autoscaler would
 // refuse in manifests, or in a cluster's objects. It writes nothing, and calls
-// no source, scalerAddress or remote plugin.
+// no source, secret store, scalerAddress or remote plugin.
 package check
 
 import (

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/cloudevents/sink"
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 	"github.com/bellows-autoscaler/bellows/core/internal/validate"
 )
 
@@ -119,7 +121,9 @@ func (c *checker) eventSource(ctx context.Context, o *object, spec *eventing.Clo
 			return // Event Grid cannot be checked without its login
 		}
 	}
-	if _, err := sink.New(spec.Destination, credentials); err != nil {
+	if _, err := sink.New(spec.Destination, credentials, nil); errors.Is(err, scalers.ErrNotGranted) {
+		o.judge(Warning, at("spec.authenticationRef"), "authenticationRef: %s", scalers.NeedsGrant)
+	} else if err != nil {
 		o.judge(Error, o.fieldOf(err.Error(), at("spec.destination")), "%v", err)
 	}
 }

@@ -147,7 +147,7 @@ func (f *pluginsFlags) listRemotes(ctx context.Context, types []string) (others 
 
 func printPlugins(out io.Writer, installed catalog.Catalog, dir string) error {
 	if len(installed.Plugins) == 0 {
-		_, err := fmt.Fprintf(out, "No plugins: %s has no bellows-scaler-* binary and no *.sock socket.\n", dir)
+		_, err := fmt.Fprintf(out, "No plugins: %s has no bellows-scaler-* or bellows-secrets-* binary, and no *.sock socket.\n", dir)
 		return err
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

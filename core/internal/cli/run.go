@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -16,13 +18,15 @@ import (
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/logging"
 	"github.com/bellows-autoscaler/bellows/core/internal/operator"
+	"github.com/bellows-autoscaler/bellows/core/internal/renewal"
 	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 )
 
 const (
 	localNamespace = "bellows"
 	// minPluginMemory catches a size without its unit, under which no plugin could run.
-	minPluginMemory = 16 << 20
+	minPluginMemory  = 16 << 20
+	maxSecretRefresh = 24 * time.Hour
 )
 
 type runFlags struct {
@@ -92,6 +96,9 @@ object whose count differs from the one that Bellows would set.`,
 	flags.StringVar((*string)(&o.DefaultClass), "default-autoscaler-class", string(keda.ClassHPA), "class of a ScaledObject that names none: hpa, direct, external or none")
 	flags.StringVar(&o.ClusterName, "cluster-name", "kubernetes-default", "name of this cluster in CloudEvents")
 	flags.StringVar(&o.AuthFileRoot, "filepath-auth-root-path", "", "directory that a ClusterTriggerAuthentication's filePath is read from (default: filePath is refused)")
+	flags.DurationVar(&o.SecretRefresh, "secret-refresh-interval", renewal.DefaultRefresh, "how often a value with no expiry is read again from its secret store")
+	flags.StringSliceVar(&o.OwnIdentityNamespaces, "own-identity-namespaces", nil, "namespaces whose objects may use, and so obtain, the cloud identity of Bellows; * stands for any text (default: none)")
+	flags.StringSliceVar(&o.OwnIdentityVaults, "own-identity-vaults", nil, "Vault URLs at which those namespaces may log in with the ServiceAccount token or VAULT_TOKEN of Bellows (default: none)")
 	flags.StringSliceVar(&o.PluginEnv, "plugin-env", nil, "names of further environment variables that child plugins inherit")
 	flags.StringVar(&f.pluginMemoryLimit, "plugin-memory-limit", "256Mi", "resident memory above which a child plugin is restarted; 0 for no limit")
 	flags.StringVar(&o.CertDir, "cert-dir", "/certs", "directory of tls.crt and tls.key, which are reloaded when they change; not for --local")
@@ -134,7 +141,7 @@ func (f *runFlags) complete(cmd *cobra.Command) (err error) {
 	if o.APIAddress == "" || o.WebhookAddress == "" {
 		return errors.New("--api-bind-address and --webhook-bind-address cannot be empty; give a host:port")
 	}
-	if err := errors.Join(f.completeInstall(), f.completePlugins()); err != nil {
+	if err := errors.Join(f.completeInstall(), f.completePlugins(), f.checkSecrets()); err != nil {
 		return err
 	}
 	var namespace string
@@ -160,6 +167,27 @@ func (f *runFlags) completeInstall() error {
 	o.NoExternalMetrics = !f.externalMetrics
 	if o.NoExternalMetrics && o.Local {
 		return errors.New("--local always registers the external metrics API; leave out --external-metrics=false")
+	}
+	return nil
+}
+
+func (f *runFlags) checkSecrets() error {
+	o := &f.options
+	if o.SecretRefresh < time.Second || o.SecretRefresh > maxSecretRefresh {
+		return fmt.Errorf("--secret-refresh-interval is %v, but must be from 1s to 24h", o.SecretRefresh)
+	}
+	for _, pattern := range o.OwnIdentityNamespaces {
+		if len(validation.IsDNS1123Label(strings.ReplaceAll(pattern, "*", "x"))) > 0 {
+			return fmt.Errorf("--own-identity-namespaces has %q; give names of namespaces, in which * may stand for any text", pattern)
+		}
+	}
+	for _, address := range o.OwnIdentityVaults {
+		if u, err := url.Parse(address); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") || strings.Contains(address, "*") {
+			return errors.New("--own-identity-vaults takes whole URLs with no *, written as in hashiCorpVault.address, such as https://vault.example.com:8200")
+		}
+	}
+	if len(o.OwnIdentityVaults) > 0 && len(o.OwnIdentityNamespaces) == 0 {
+		return errors.New("--own-identity-vaults has no effect alone; name the namespaces that may use it in --own-identity-namespaces")
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package cloudevents
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -106,6 +107,9 @@ func (r *reconciler) reconcile(ctx, term context.Context, name types.NamespacedN
 	if err := r.editFinalizer(ctx, src, controllerutil.AddFinalizer); err != nil {
 		return 0, err
 	}
+	if errors.Is(configErr, resolve.ErrPending) {
+		return max(time.Until(renewAt), time.Millisecond), nil // the status has nothing new to say yet
+	}
 	after, err := r.writeStatus(ctx, src, st, cmp.Or(configErr, r.hub.loadError()))
 	if after == 0 && !renewAt.IsZero() {
 		after = max(time.Until(renewAt), time.Millisecond)
@@ -189,7 +193,7 @@ func (r *reconciler) configure(ctx context.Context, src source, st *state) (rene
 	}
 	var next *sender
 	if err == nil {
-		next, err = newSender(want, r.options.Namespace)
+		next, err = newSender(want, r.options.Namespace, r.options.Minter)
 	}
 	st.settings = want
 	st.use(next)

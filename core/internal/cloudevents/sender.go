@@ -9,6 +9,7 @@ import (
 
 	"github.com/bellows-autoscaler/bellows/core/internal/cloudevents/sink"
 	"github.com/bellows-autoscaler/bellows/core/internal/cloudevents/store"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 )
 
 const maxClusterNameBytes = 253
@@ -20,11 +21,11 @@ type sender struct {
 	source, prefix string
 }
 
-func newSender(s settings, coreNamespace string) (*sender, error) {
+func newSender(s settings, coreNamespace string, minter scalers.Minter) (*sender, error) {
 	if len(s.clusterName) > maxClusterNameBytes {
 		return nil, errors.New("clusterName is longer than 253 bytes; shorten it")
 	}
-	destination, err := sink.New(s.destination, s.credentials)
+	destination, err := sink.New(s.destination, s.credentials, minter)
 	if err != nil {
 		return nil, err
 	}

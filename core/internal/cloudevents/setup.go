@@ -21,6 +21,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/cloudevents/store"
 	"github.com/bellows-autoscaler/bellows/core/internal/leadership"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 	"github.com/bellows-autoscaler/bellows/core/internal/scope"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 )
@@ -35,6 +36,7 @@ type Options struct {
 	ClusterName string
 	Client      kubernetes.Interface
 	Resolver    *resolve.Resolver
+	Minter      scalers.Minter
 	Tracker     *tracker.Tracker
 	Metrics     prometheus.Registerer
 	Role        *leadership.Role

@@ -16,8 +16,8 @@ func setUpReporter(ctx context.Context, c *components) error {
 		return err
 	}
 	hub, err := cloudevents.Setup(ctx, c.manager, cloudevents.Options{
-		Namespace: c.Namespace, ClusterName: c.ClusterName, Client: client, Resolver: c.resolver, Tracker: c.tracker, Metrics: metrics.Registry,
-		Role: c.role, Statuses: c.Scope.NewStatuses(),
+		Namespace: c.Namespace, ClusterName: c.ClusterName, Client: client, Resolver: c.resolver, Minter: c.scalers, Tracker: c.tracker,
+		Metrics: metrics.Registry, Role: c.role, Statuses: c.Scope.NewStatuses(),
 	})
 	if err != nil {
 		return err

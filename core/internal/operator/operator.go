@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -47,6 +48,10 @@ type Options struct {
 	PluginMemoryLimit int64
 	// AuthFileRoot is where filePath credentials are read from. Empty refuses them.
 	AuthFileRoot string
+	// SecretRefresh is how often a value with no expiry is read again from its secret store.
+	SecretRefresh time.Duration
+	// OwnIdentityNamespaces may log in as the core itself, and with its Vault login at OwnIdentityVaults.
+	OwnIdentityNamespaces, OwnIdentityVaults []string
 	// CertDir holds tls.crt and tls.key, unless Local or CertService is set.
 	CertDir string
 	// CertService names the Service to make and rotate a certificate for.
@@ -95,10 +100,10 @@ var setUps = []func(context.Context, *components) error{
 	setUpManager,
 	setUpCertificate,
 	setUpTracker,
+	setUpScalers,
 	setUpCredentials,
 	setUpReporter,
 	setUpAuthentications,
-	setUpScalers,
 	setUpScalerPlugins,
 	setUpSampler,
 	setUpScaledObjects,

@@ -2,6 +2,8 @@ package operator
 
 import (
 	"context"
+	"os"
+	"strings"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -26,7 +28,11 @@ func setUpCredentials(_ context.Context, c *components) error {
 	if err != nil {
 		return err
 	}
-	c.resolver = resolve.New(resolve.Options{Client: client, Reader: c.manager.GetAPIReader(), Namespace: c.Namespace, FileRoot: c.AuthFileRoot})
+	c.resolver = resolve.New(resolve.Options{
+		Client: client, Reader: c.manager.GetAPIReader(), Namespace: c.Namespace, FileRoot: c.AuthFileRoot,
+		Stores: c.scalers, Refresh: c.SecretRefresh, VaultToken: strings.TrimSpace(os.Getenv("VAULT_TOKEN")),
+		OwnIdentityNamespaces: c.OwnIdentityNamespaces, OwnIdentityVaults: c.OwnIdentityVaults,
+	})
 	return nil
 }
 

@@ -84,7 +84,9 @@ func (f Feed) Update(ctx context.Context, order Order) (triggers []Trigger, rene
 	plan := sampler.Plan{Interval: order.Interval, Poll: order.Poll, ActivityOnly: order.ActivityOnly}
 	for i, resolved := range f.Resolver.Triggers(ctx, f.Follower, input) {
 		resolved.Trigger.TargetOptional = order.TargetOptional
-		plan.Requests = append(plan.Requests, sampler.Request{Trigger: resolved.Trigger, Err: resolved.Err, Cached: input.Triggers[i].UseCachedMetrics})
+		plan.Requests = append(plan.Requests, sampler.Request{
+			Trigger: resolved.Trigger, Err: resolved.Err, Pending: resolved.Pending, Cached: input.Triggers[i].UseCachedMetrics,
+		})
 		renewAt = Sooner(renewAt, resolved.RenewAt)
 	}
 	f.Subscription.Set(plan)

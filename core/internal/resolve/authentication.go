@@ -17,8 +17,9 @@ import (
 
 // authentication is an object of either authentication kind.
 type authentication struct {
-	scope scope
-	spec  *keda.TriggerAuthenticationSpec
+	scope  scope
+	spec   *keda.TriggerAuthenticationSpec
+	stores []Store
 	// Each list is nil for no limit, and empty for a limit that nothing meets.
 	allowedNamespaces, allowedHosts []string
 	// refusal is why the spec cannot be used at all.
@@ -40,7 +41,7 @@ func (p *pass) credentials(ctx context.Context, ref keda.AuthenticationRef) (Cre
 	}
 	credentials, err := Credentials{}, auth.refusal
 	if err == nil {
-		credentials, err = p.collect(ctx, auth)
+		credentials, err = p.collect(ctx, o.String(), auth)
 	}
 	if err != nil {
 		return Credentials{RenewAt: credentials.RenewAt}, fmt.Errorf("%s %q: %w", o.kind, o.Name, err)
@@ -82,45 +83,14 @@ func newAuthentication(in scope, spec keda.TriggerAuthenticationSpec, annotation
 	if err := validate.Authentication(&spec, in.cluster).Err(); err != nil {
 		found.add(failure.Errorf(failure.Config, "%w", err))
 	}
-	for _, err := range Unsupported(&spec) {
-		found.add(err)
-	}
 	return &authentication{
 		scope:             in,
 		spec:              &spec,
+		stores:            StoresOf(&spec),
 		allowedNamespaces: patterns(annotations, keda.AnnotationAllowedNamespaces),
 		allowedHosts:      patterns(annotations, keda.AnnotationAllowedHosts),
 		refusal:           found.err(),
 	}
-}
-
-// Unsupported has an error for each source of credentials that cannot be served. Each begins with the field.
-func Unsupported(spec *keda.TriggerAuthenticationSpec) []error {
-	var errs []error
-	for _, source := range unsupportedSources(spec) {
-		errs = append(errs, failure.Errorf(failure.Unsupported, "%s is not supported yet; put the credentials in a Secret and use secretTargetRef", source))
-	}
-	return errs
-}
-
-func unsupportedSources(spec *keda.TriggerAuthenticationSpec) []string {
-	var names []string
-	if spec.HashiCorpVault != nil {
-		names = append(names, "hashiCorpVault")
-	}
-	if spec.AzureKeyVault != nil {
-		names = append(names, "azureKeyVault")
-	}
-	if spec.GCPSecretManager != nil {
-		names = append(names, "gcpSecretManager")
-	}
-	if spec.AwsSecretManager != nil {
-		names = append(names, "awsSecretManager")
-	}
-	if identity := spec.PodIdentity; identity != nil && identity.Provider != keda.PodIdentityProviderNone {
-		names = append(names, fmt.Sprintf("podIdentity with provider %q", identity.Provider))
-	}
-	return names
 }
 
 // patterns splits an annotation. A blank one allows nothing: a template that
@@ -145,7 +115,11 @@ func (a *authentication) admits(namespace string) bool {
 	if !a.scope.cluster || a.allowedNamespaces == nil || namespace == "" {
 		return true
 	}
-	return slices.ContainsFunc(a.allowedNamespaces, func(pattern string) bool {
+	return matchesAny(a.allowedNamespaces, namespace)
+}
+
+func matchesAny(patterns []string, namespace string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		// Only * is special, though path.Match knows more.
 		matched, _ := path.Match(pattern, namespace)
 		return matched && !strings.ContainsAny(pattern, `?[\`)

@@ -55,8 +55,8 @@ func (p *pass) variable(ctx context.Context, container, name string) (variable, 
 	return v, nil
 }
 
-// environment returns nil if the workload has no pod template.
-func (p *pass) environment(ctx context.Context, container string) (*environment, error) {
+// podTemplate returns nil if the workload has none.
+func (p *pass) podTemplate(ctx context.Context) (*corev1.PodSpec, error) {
 	w := &p.workload
 	if w.fetch != nil && w.containers == nil {
 		w.containers = map[string]*environment{}
@@ -65,9 +65,15 @@ func (p *pass) environment(ctx context.Context, container string) (*environment,
 	if w.err != nil && !tracker.IsStale(w.err) {
 		return nil, w.err
 	}
-	if w.pod == nil || len(w.pod.Containers) == 0 {
-		return nil, nil
+	return w.pod, nil
+}
+
+// environment returns nil if the workload has no pod template.
+func (p *pass) environment(ctx context.Context, container string) (*environment, error) {
+	if pod, err := p.podTemplate(ctx); pod == nil || len(pod.Containers) == 0 {
+		return nil, err
 	}
+	w := &p.workload
 	if w.containers[container] == nil {
 		i := slices.IndexFunc(w.pod.Containers, func(c corev1.Container) bool { return container == "" || c.Name == container })
 		if i < 0 {

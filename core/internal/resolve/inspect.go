@@ -18,7 +18,7 @@ var errOnlyInCore = failure.Errorf(failure.Unavailable, "only the running autosc
 
 // NewInspector returns a Resolver for a single look from outside the core, whose
 // namespace is given. It needs no follower, reads all through reader, mints no
-// token and opens no file.
+// token, opens no file and calls no secret store.
 func NewInspector(reader client.Reader, namespace string) *Resolver {
 	return &Resolver{options: Options{Reader: reader, Namespace: namespace}, inspecting: true}
 }

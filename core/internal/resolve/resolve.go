@@ -7,7 +7,9 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/renewal"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 	"github.com/bellows-autoscaler/bellows/core/internal/tracker"
 )
@@ -32,6 +35,14 @@ type Options struct {
 	Namespace string
 	// FileRoot is the folder that filePath is read from. Empty turns filePath off.
 	FileRoot string
+	// Stores reads secret stores, and Refresh is how often a stored secret is read again. Zero is the default.
+	Stores  Stores
+	Refresh time.Duration
+	// OwnIdentityNamespaces are patterns for the namespaces whose objects may log in as the core
+	// itself, and OwnIdentityVaults the addresses at which they may do so with its Vault login.
+	OwnIdentityNamespaces, OwnIdentityVaults []string
+	// VaultToken is the core's own, or empty.
+	VaultToken string
 }
 
 // Resolver looks up what triggers refer to. It is safe for concurrent use.
@@ -39,13 +50,16 @@ type Resolver struct {
 	options Options
 	tokens  shelf[accountKey, token]
 	files   shelf[string, file]
+	stored  *renewal.Cache[string]
+	// podToken is the file of the core's own ServiceAccount token.
+	podToken string
 	// inspecting is set by NewInspector.
 	inspecting bool
 }
 
 // New returns a Resolver. It does no I/O.
 func New(options Options) *Resolver {
-	return &Resolver{options: options}
+	return &Resolver{options: options, stored: renewal.New[string](cmp.Or(options.Refresh, renewal.DefaultRefresh)), podToken: podTokenPath}
 }
 
 // Input is an object's triggers, and where their variables come from.
@@ -64,6 +78,8 @@ type Result struct {
 	// Trigger has its Type, Owner and Metadata even with Err.
 	Trigger scalers.Trigger
 	Err     error
+	// Pending is set, without Err, until a secret store has answered.
+	Pending bool
 	// RenewAt, unless zero, is when to resolve again though the follower has
 	// heard of no change.
 	RenewAt time.Time
@@ -74,6 +90,7 @@ type Credentials struct {
 	Values map[string]string
 	// AllowedHosts, unless nil, are patterns for the only hosts that may get Values.
 	AllowedHosts []string
+	Identity     scalers.Identity
 	// RenewAt is as in Result. It may be set beside an error.
 	RenewAt time.Time
 }
@@ -90,18 +107,20 @@ func (r *Resolver) Triggers(ctx context.Context, f *tracker.Follower, in Input) 
 }
 
 // Credentials resolves an authentication object for a referrer in namespace that
-// has no workload. namespace is empty for a cluster-scoped referrer.
+// has no workload. namespace is empty for a cluster-scoped referrer. The error may be ErrPending.
 func (r *Resolver) Credentials(ctx context.Context, f *tracker.Follower, namespace string, ref keda.AuthenticationRef) (Credentials, error) {
 	return r.newPass(f, namespace, nil).credentials(ctx, ref)
 }
 
 func (p *pass) trigger(ctx context.Context, in Input, trigger keda.ScaleTrigger) Result {
 	var found problems
-	var credentials Credentials
+	credentials, pending := Credentials{Identity: scalers.Identity{Trusted: p.trusted()}}, false
 	if ref := trigger.AuthenticationRef; ref != nil {
 		var err error
 		credentials, err = p.credentials(ctx, *ref)
-		found.add(err)
+		if pending = errors.Is(err, ErrPending); !pending {
+			found.add(err)
+		}
 	}
 	env, err := p.referencedVariables(ctx, in.EnvContainer, trigger.Metadata)
 	found.add(err)
@@ -111,7 +130,9 @@ func (p *pass) trigger(ctx context.Context, in Input, trigger keda.ScaleTrigger)
 		Err:     found.err(),
 		RenewAt: credentials.RenewAt,
 	}
-	if result.Err == nil {
+	result.Pending = pending && result.Err == nil
+	if result.Err == nil && !pending {
+		result.Trigger.Identity = credentials.Identity
 		result.Trigger.Credentials = credentials.Values
 		result.Trigger.AllowedHosts = credentials.AllowedHosts
 		result.Trigger.Env = env

@@ -93,11 +93,6 @@ func TestRefusals(t *testing.T) {
 		"a missing oauth2 client secret":  {`oauth2: {type: clientCredentials, clientId: me, tokenUrl: "https://id.example", clientSecret: {valueFrom: {secretKeyRef: {name: gone, key: k}}}}`, failure.Missing, `Secret "gone"`},
 		"a spec that admission would bar": {`oauth2: {type: clientCredentials, clientId: me, tokenUrl: "ftp://me:` + canary + `@id.example"}`, failure.Config, "tokenUrl"},
 		"a file for the namespaced kind":  {`filePath: login.json`, failure.Config, "filePath"},
-		"Vault":                           {`hashiCorpVault: {address: "https://vault.example", authentication: token, credential: {token: ` + canary + `}, secrets: [{parameter: p, path: a, key: k}]}`, failure.Unsupported, "hashiCorpVault is not supported"},
-		"Key Vault":                       {`azureKeyVault: {vaultUri: "https://vault.example", secrets: [{parameter: p, name: a}]}`, failure.Unsupported, "azureKeyVault is not supported"},
-		"Secret Manager":                  {`gcpSecretManager: {secrets: [{parameter: p, id: a}]}`, failure.Unsupported, "gcpSecretManager is not supported"},
-		"Secrets Manager":                 {`awsSecretManager: {secrets: [{parameter: p, name: a}]}`, failure.Unsupported, "awsSecretManager is not supported"},
-		"a cloud identity":                {`podIdentity: {provider: gcp}`, failure.Unsupported, `podIdentity with provider "gcp" is not supported`},
 		"every problem is named, once": {
 			`secretTargetRef: [{parameter: a, name: gone, key: a}, {parameter: b, name: gone, key: b}, {parameter: c, name: db, key: c}]`, failure.Missing,
 			`"login": Secret "gone" in namespace "team" not found; create it, or correct the name. Secret "db" in namespace "team" has no key "c"`,

@@ -18,12 +18,15 @@ type collection struct {
 	values   map[string]string
 	renewAt  time.Time
 	problems problems
+	// label names the object, and pending is set while a store has yet to answer.
+	label   string
+	pending bool
 }
 
 // collect reads every source, in KEDA's order: a later one overwrites an earlier
 // one. It goes on past a failure, so that all are reported and all are followed.
-func (p *pass) collect(ctx context.Context, auth *authentication) (Credentials, error) {
-	c := &collection{pass: p, scope: auth.scope, values: map[string]string{}}
+func (p *pass) collect(ctx context.Context, label string, auth *authentication) (Credentials, error) {
+	c := &collection{pass: p, label: label, scope: auth.scope, values: map[string]string{}}
 	for _, source := range auth.spec.Env {
 		c.addVariable(ctx, source)
 	}
@@ -39,6 +42,9 @@ func (p *pass) collect(ctx context.Context, auth *authentication) (Credentials, 
 	for _, source := range auth.spec.SecretTargetRef {
 		c.addKey(ctx, source.Parameter, p.secret, source.Name, source.Key)
 	}
+	for _, store := range auth.stores {
+		c.addStore(ctx, store)
+	}
 	for _, source := range auth.spec.BoundServiceAccountToken {
 		value, renewAt, err := p.boundToken(ctx, auth.scope, source.ServiceAccountName)
 		c.values[source.Parameter] = value
@@ -48,7 +54,13 @@ func (p *pass) collect(ctx context.Context, auth *authentication) (Credentials, 
 	if auth.spec.OAuth2 != nil {
 		c.addOAuth2(ctx, auth.spec.OAuth2)
 	}
-	return Credentials{Values: c.values, AllowedHosts: auth.allowedHosts, RenewAt: c.renewAt}, c.problems.err()
+	identity := c.addPodIdentity(ctx, auth)
+	identity.Trusted = p.trusted()
+	err := c.problems.err()
+	if err == nil && c.pending {
+		err = ErrPending
+	}
+	return Credentials{Values: c.values, AllowedHosts: auth.allowedHosts, Identity: identity, RenewAt: c.renewAt}, err
 }
 
 func (c *collection) addKey(ctx context.Context, parameter string, open opener, name, key string) {

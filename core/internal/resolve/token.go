@@ -36,20 +36,14 @@ func (p *pass) boundToken(ctx context.Context, in scope, name string) (string, t
 		return "", time.Time{}, errOnlyInCore
 	}
 	account := serviceAccount(in.namespace, name)
-	uid, err := read(ctx, p, account, func(ctx context.Context) (types.UID, error) {
-		found, err := p.options.Client.CoreV1().ServiceAccounts(in.namespace).Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return "", err
-		}
-		return found.UID, nil
-	})
+	found, err := p.account(ctx, account)
 	if err == nil {
 		err = p.guardOwnToken(ctx, in, name)
 	}
 	if err != nil {
 		return "", time.Time{}, err
 	}
-	return p.tokens.use(accountKey{account, uid}, tokenLifetime).get(ctx, p.options.Client, account)
+	return p.tokens.use(accountKey{account, found.uid}, tokenLifetime).get(ctx, p.options.Client, account)
 }
 
 // accountKey has the UID because a token dies with its ServiceAccount, even if

@@ -64,3 +64,23 @@ func TestAFailureKeepsItsWordsWhileOnlyItsFiguresChange(t *testing.T) {
 		})
 	}
 }
+
+func TestCredentialsThatAreOnTheirWayNeitherBeginNorEndAFailure(t *testing.T) {
+	inBubble(t, func(t *testing.T, w *world, s *Sampler) {
+		pending, refused := request("a"), request("a")
+		pending.Pending, refused.Err = true, errors.New("refused")
+		sub := subscribe(s, every(time.Second, pending))
+		pass(time.Minute)
+		expect(t, "pending", sub.Samples()[0].Pending(), true)
+		expect(t, "reads", w.see("a").reads, 0)
+
+		sub.Set(every(time.Second, refused))
+		sub.Set(every(time.Second, pending))
+		expect(t, "the failure", sub.Samples()[0].Err, refused.Err)
+
+		w.with("a", func(q *queue) { q.value = 3 })
+		sub.Set(every(time.Second, request("a")))
+		pass(time.Second)
+		expect(t, "the value", valueOf(t, sub.Samples()[0]), 3)
+	})
+}

@@ -23,6 +23,8 @@ type Request struct {
 	Trigger scalers.Trigger
 	// Err says why the trigger could not be resolved. It counts as a failed read.
 	Err error
+	// Pending says that its credentials are on their way, which is no failure.
+	Pending bool
 	// Cached lets Fresh answer from the last poll.
 	Cached bool
 }
@@ -97,7 +99,7 @@ func (sub *Subscription) bind(plan Plan) {
 	sub.plan, sub.slots = plan, make([]*slot, len(plan.Requests))
 	for i, request := range plan.Requests {
 		next := &slot{owner: sub, request: request, since: time.Now()}
-		if request.Err == nil {
+		if request.Err == nil && !request.Pending {
 			next.source = sub.sampler.sourceFor(request.Trigger)
 		}
 		kept := slices.IndexFunc(old, func(s *slot) bool { return s.source != nil && s.source == next.source })
@@ -138,7 +140,13 @@ func (s *slot) legacy(successor scalers.Trigger) Sample {
 func (s *slot) sample() Sample {
 	sample := Sample{Spec: s.before.Spec}
 	src := s.source
-	if src == nil {
+	switch {
+	case s.request.Pending && s.before.Err == nil:
+		return sample
+	case s.request.Pending:
+		sample.Invalid = s.before.Invalid
+		return s.failed(sample, s.before.Err, s.since)
+	case src == nil:
 		sample.Invalid = isMistake(s.request.Err)
 		return s.failed(sample, s.request.Err, s.since)
 	}
@@ -177,8 +185,8 @@ func (s *slot) failed(sample Sample, err error, since time.Time) Sample {
 
 func sameRequest(a, b Request) bool {
 	x, y := a.Trigger, b.Trigger
-	return a.Cached == b.Cached && sameError(a.Err, b.Err) &&
-		x.Type == y.Type && x.Owner == y.Owner && x.TargetOptional == y.TargetOptional &&
+	return a.Cached == b.Cached && a.Pending == b.Pending && sameError(a.Err, b.Err) &&
+		x.Type == y.Type && x.Owner == y.Owner && x.TargetOptional == y.TargetOptional && x.Identity == y.Identity &&
 		maps.Equal(x.Metadata, y.Metadata) && maps.Equal(x.Credentials, y.Credentials) && maps.Equal(x.Env, y.Env) &&
 		slices.Equal(x.AllowedHosts, y.AllowedHosts) && (x.AllowedHosts == nil) == (y.AllowedHosts == nil)
 }

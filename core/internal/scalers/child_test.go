@@ -73,7 +73,7 @@ func TestAChildRunsOnlyWhileItIsUsed(t *testing.T) {
 func TestOnlyPluginBinariesAreRun(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Options{})
-	for _, name := range []string{"bellows", "bellows-secrets-vault", "scaler-x", "plain.sock"} {
+	for _, name := range []string{"bellows", "bellows-secrets-", "scaler-x", "plain.sock"} {
 		if err := os.Rename(plugins.Script(t, f.dir, "x", "#!/bin/sh\n"), filepath.Join(f.dir, name)); err != nil {
 			t.Fatal(err)
 		}

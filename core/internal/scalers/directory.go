@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	binaryPrefix = "bellows-scaler-"
-	secretPrefix = "bellows-secrets-"
-	socketSuffix = ".sock"
+	binaryPrefix        = "bellows-scaler-"
+	secretsBinaryPrefix = "bellows-" + catalog.SecretsPrefix
+	socketSuffix        = ".sock"
 	// The directory is polled, since file events miss what happens behind a symbolic link.
 	scanEvery = 500 * time.Millisecond
 	// goneAfter is how long a binary may be absent, as between rm and cp, and still count as installed.
@@ -33,6 +33,14 @@ type pluginFile struct {
 	runnable bool
 }
 
+// pluginName keeps the prefix of a secrets plugin, which says what contract it serves.
+func pluginName(file string) (name string, isBinary bool) {
+	if rest, ok := strings.CutPrefix(file, secretsBinaryPrefix); ok && rest != "" {
+		return catalog.SecretsPrefix + rest, true
+	}
+	return strings.CutPrefix(file, binaryPrefix)
+}
+
 func listPlugins(dir string) (map[catalog.ID]pluginFile, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -40,9 +48,9 @@ func listPlugins(dir string) (map[catalog.ID]pluginFile, error) {
 	}
 	files := map[catalog.ID]pluginFile{}
 	for _, entry := range entries {
-		name, isBinary := strings.CutPrefix(entry.Name(), binaryPrefix)
+		name, isBinary := pluginName(entry.Name())
 		socketName, isSocket := strings.CutSuffix(name, socketSuffix)
-		if name == "" || (!isBinary && !isSocket) || strings.HasPrefix(name, secretPrefix) {
+		if name == "" || (!isBinary && !isSocket) {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())
@@ -134,7 +142,7 @@ func (r *Registry) linkTo(id catalog.ID, file pluginFile) link.Plugin {
 	}
 	return link.NewChild(link.ChildOptions{
 		Options: r.linkOptions(id), Path: file.path, Logger: r.options.Logger.With("plugin", id.Name),
-		Env: environment(r.options.Env...), KubernetesEnv: kubernetesEnv,
+		Env: append(cloudEnvironment(id.Name), environment(r.options.Env...)...), KubernetesEnv: kubernetesEnv,
 		MemoryLimit: r.options.MemoryLimit, Failed: r.observer.restarts.WithLabelValues(id.Name).Inc,
 	})
 }

@@ -95,6 +95,7 @@ func parseExternal(metadata map[string]string) externalSettings {
 func (r *Registry) openExternal(key string, trigger Trigger) Scaler {
 	settings := parseExternal(trigger.Metadata)
 	sent := trigger
+	sent.Identity = Identity{}
 	sent.Credentials = maps.Clone(trigger.Credentials)
 	maps.DeleteFunc(sent.Credentials, func(key, _ string) bool { return slices.Contains(transportKeys, key) })
 	withheld := !settings.forward && len(sent.Credentials) > 0

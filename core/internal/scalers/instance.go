@@ -12,6 +12,7 @@ import (
 
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers/link"
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
 	"github.com/bellows-autoscaler/bellows/sdk/host"
 )
 
@@ -32,23 +33,58 @@ type instance struct {
 	find func(context.Context) (*route, error)
 	// keda is nil unless the trigger is external.
 	v1, keda protocol
-	secrets  []string
-	redact   func(string) string
+	// fixed are the trigger's own secrets, and plain is its metadata.
+	fixed []string
+	plain map[string]string
 	// streamBudget outlasts a stream, or a flood would start afresh with each.
 	streamBudget *rate.Limiter
 
-	mu      sync.Mutex
-	held    link.Link
-	release func()
-	closed  bool
+	mu sync.Mutex
+	// secrets are fixed and the last two minted credentials, which redactor hides.
+	secrets  []string
+	redactor func(string) string
+	minted   *scalerv1.Credential
+	held     link.Link
+	release  func()
+	closed   bool
 }
 
 func newInstance(trigger Trigger, v1, keda protocol, find func(context.Context) (*route, error)) *instance {
 	secrets := slices.AppendSeq(slices.Collect(maps.Values(trigger.Credentials)), maps.Values(trigger.Env))
 	return &instance{
-		find: find, v1: v1, keda: keda, secrets: secrets, redact: host.TriggerRedactor(secrets, trigger.Metadata),
+		find: find, v1: v1, keda: keda, fixed: secrets, plain: trigger.Metadata, secrets: secrets, redactor: host.TriggerRedactor(secrets, trigger.Metadata),
 		streamBudget: rate.NewLimiter(floodPerSecond, floodBurst),
 	}
+}
+
+func (s *instance) redact(text string) string {
+	s.mu.Lock()
+	redact := s.redactor
+	s.mu.Unlock()
+	return redact(text)
+}
+
+// hidingMinter keeps each credential out of its instance's messages, and out of a child's log.
+type hidingMinter struct {
+	Minter
+	instance *instance
+}
+
+func (m hidingMinter) Credential(ctx context.Context, login *Login) (*scalerv1.Credential, error) {
+	credential, err := m.Minter.Credential(ctx, login)
+	s := m.instance
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil || credential == s.minted {
+		return credential, err
+	}
+	s.secrets, s.minted = slices.Concat(s.fixed, secretsOf(s.minted), secretsOf(credential)), credential
+	s.redactor = host.TriggerRedactor(s.secrets, s.plain)
+	if s.held != nil {
+		defer s.release()
+		s.release = s.held.Hold(s.secrets)
+	}
+	return credential, nil
 }
 
 func (s *instance) protocolOf(conn link.Conn) protocol {

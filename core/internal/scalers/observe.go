@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	grpcprom "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors"
@@ -14,8 +15,11 @@ import (
 
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers/catalog"
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
+	secretsv1 "github.com/bellows-autoscaler/bellows/proto/bellows/secrets/v1"
 	"github.com/bellows-autoscaler/bellows/proto/externalscaler"
 )
+
+var contracts = []string{scalerv1.Scaler_ServiceDesc.ServiceName, secretsv1.Secrets_ServiceDesc.ServiceName}
 
 // observer measures plugins, and logs the calls to them.
 type observer struct {
@@ -74,7 +78,7 @@ func (o *observer) dialOptions(pluginName string) []grpc.DialOption {
 	// Health checks, descriptions and go-plugin's own calls would drown those for triggers.
 	forTrigger := selector.MatchFunc(func(_ context.Context, call interceptors.CallMeta) bool {
 		return call.Service == externalscaler.ExternalScaler_ServiceDesc.ServiceName ||
-			(call.Service == scalerv1.Scaler_ServiceDesc.ServiceName && call.Method != "Describe")
+			(slices.Contains(contracts, call.Service) && call.Method != "Describe")
 	})
 	debugging := selector.MatchFunc(func(ctx context.Context, call interceptors.CallMeta) bool {
 		return o.log.Enabled(ctx, slog.LevelDebug) && forTrigger.Match(ctx, call)

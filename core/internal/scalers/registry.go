@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/bellows-autoscaler/bellows/core/internal/renewal"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers/catalog"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers/link"
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
@@ -50,6 +51,7 @@ type Registry struct {
 	options   Options
 	observer  *observer
 	endpoints *link.Endpoints
+	minted    *renewal.Cache[*scalerv1.Credential]
 	view      atomic.Pointer[view]
 	// wake asks Start's loop to publish a new view and tell the listeners.
 	wake            chan struct{}
@@ -103,7 +105,7 @@ func NewRegistry(options Options) (*Registry, error) {
 		return nil, err
 	}
 	r := &Registry{
-		options: options, observer: observer, wake: make(chan struct{}, 1),
+		options: options, observer: observer, wake: make(chan struct{}, 1), minted: renewal.New[*scalerv1.Credential](renewal.DefaultRefresh),
 		plugins: map[catalog.ID]*plugin{}, unreported: map[string]struct{}{},
 		awaited: 1, // the directory
 	}
@@ -225,7 +227,7 @@ func (r *Registry) report() {
 }
 
 func (r *Registry) linkOptions(id catalog.ID) link.Options {
-	return link.Options{Label: id.String(), DialOptions: r.observer.dialOptions(id.Name), Changed: r.poke}
+	return link.Options{Label: id.String(), Secrets: id.ServesSecrets(), DialOptions: r.observer.dialOptions(id.Name), Changed: r.poke}
 }
 
 // Catalog returns the plugins as they now stand, and a channel that is closed when that may have changed.
@@ -253,7 +255,10 @@ func (r *Registry) Open(key string, trigger Trigger) Scaler {
 	if isExternal(trigger.Type) {
 		return r.openExternal(key, trigger)
 	}
-	return newInstance(trigger, newV1(key, trigger), nil, func(ctx context.Context) (*route, error) {
+	protocol := newV1(key, trigger)
+	s := newInstance(trigger, protocol, nil, func(ctx context.Context) (*route, error) {
 		return r.route(ctx, trigger.Type)
 	})
+	protocol.minter = hidingMinter{r, s}
+	return s
 }

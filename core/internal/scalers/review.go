@@ -99,10 +99,32 @@ func (r *Registry) review(ctx context.Context, trigger Trigger, lookup Lookup) (
 			if err := checkHosts(trigger.AllowedHosts, reply.GetHosts()); err != nil {
 				problems = append(problems, err.Error())
 			}
+			warnings = append(warnings, unusedIdentity(trigger, reply)...)
+			// The flags of the running core are not known here, so a missing grant is only doubtful.
+			if err := r.reviewLogin(ctx, trigger, reply); errors.Is(err, ErrNotGranted) {
+				warnings = append(warnings, NeedsGrant)
+			} else if err != nil {
+				problems = append(problems, err.Error())
+			}
 		}
 		return nil
 	})
 	return problems, warnings, err
+}
+
+// NeedsGrant is what is said, from outside the core, of a login that ErrNotGranted may refuse.
+const NeedsGrant = "it uses the cloud identity of Bellows, so it works only if its namespace is in --own-identity-namespaces, " +
+	"or through a ClusterTriggerAuthentication that has the podIdentity and bellows.dev/allowed-hosts"
+
+func (r *Registry) reviewLogin(ctx context.Context, trigger Trigger, spec *scalerv1.GetMetricSpecResponse) error {
+	login, err := loginFor(trigger, spec)
+	if login == nil {
+		return err
+	}
+	if err := r.Settled(ctx).Unserved(catalog.Provider(login.provider())); err != nil {
+		return login.explain(err)
+	}
+	return nil
 }
 
 // given rules the authentication object out if it is known to lack a required parameter.

@@ -51,6 +51,8 @@ type Trigger struct {
 	// AllowedHosts, unless nil, are the only hosts that Credentials may be used
 	// against. Each is a pattern with * wildcards.
 	AllowedHosts []string
+	// Identity says which cloud credentials the trigger can get.
+	Identity Identity
 	// TargetOptional is set when a formula supplies the target.
 	TargetOptional bool
 }

@@ -21,20 +21,24 @@ const maxTimeout = 5 * time.Minute
 
 // v1 speaks bellows.scaler.v1 for one trigger.
 type v1 struct {
-	trigger      *scalerv1.Trigger
-	allowedHosts []string
+	source  Trigger
+	trigger *scalerv1.Trigger
+	// minter is nil for an external trigger.
+	minter Minter
 
 	mu sync.Mutex
 	// validatedBy is the scaler that last accepted the trigger and named its metrics.
 	validatedBy *scalerv1.DescribeResponse
 	metrics     []MetricSpec
+	// login is nil unless that scaler needs a cloud credential.
+	login *Login
 	// targets are those that readings have set, by metric name.
 	targets map[string]float64
 }
 
 func newV1(key string, t Trigger) *v1 {
-	return &v1{allowedHosts: t.AllowedHosts, trigger: &scalerv1.Trigger{
-		InstanceKey: key, Type: t.Type, TargetOptional: t.TargetOptional,
+	return &v1{source: t, trigger: &scalerv1.Trigger{
+		InstanceKey: key, Type: t.Type, TargetOptional: t.TargetOptional, PodIdentity: t.Identity.forScaler(),
 		Owner:    &scalerv1.Owner{Kind: t.Owner.Kind, Namespace: t.Owner.Namespace, Name: t.Owner.Name, Uid: t.Owner.UID},
 		Metadata: t.Metadata, Credentials: t.Credentials, Env: t.Env,
 	}}
@@ -59,9 +63,14 @@ func (c *v1) spec(ctx context.Context, conn link.Conn) (Spec, error) {
 	if err := checkSpecs(spec.Metrics); err != nil {
 		return Spec{}, err
 	}
-	if err := checkHosts(c.allowedHosts, reply.GetHosts()); err != nil {
+	if err := checkHosts(c.source.AllowedHosts, reply.GetHosts()); err != nil {
 		return Spec{}, err
 	}
+	login, err := loginFor(c.source, reply)
+	if err != nil {
+		return Spec{}, err
+	}
+	spec.Warnings = unusedIdentity(c.source, reply)
 	for _, warning := range reply.GetWarnings() {
 		if !isExternal(c.trigger.GetType()) || !slices.Contains(externalKeys, warning.GetParameter()) {
 			spec.Warnings = append(spec.Warnings, problemText(warning))
@@ -69,7 +78,7 @@ func (c *v1) spec(ctx context.Context, conn link.Conn) (Spec, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.validatedBy, c.metrics = conn.Description, spec.Metrics
+	c.validatedBy, c.metrics, c.login = conn.Description, spec.Metrics, login
 	spec.Metrics = c.retargeted(spec.Metrics)
 	return spec, nil
 }
@@ -127,6 +136,19 @@ func (c *v1) validated(ctx context.Context, conn link.Conn) ([]MetricSpec, error
 	return spec.Metrics, err
 }
 
+// prepare returns what a read needs: the trigger's metrics, and its cloud credential if it has one.
+func (c *v1) prepare(ctx context.Context, conn link.Conn) ([]MetricSpec, *scalerv1.Credential, error) {
+	metrics, err := c.validated(ctx, conn)
+	c.mu.Lock()
+	login := c.login
+	c.mu.Unlock()
+	if err != nil || login == nil {
+		return metrics, nil, err
+	}
+	credential, err := c.minter.Credential(ctx, login)
+	return metrics, credential, err
+}
+
 // retargeted returns metrics with the targets that readings have set. The caller holds c.mu.
 func (c *v1) retargeted(metrics []MetricSpec) []MetricSpec {
 	if len(c.targets) == 0 {
@@ -163,19 +185,20 @@ func (c *v1) accept(reply *scalerv1.Reading, metrics []MetricSpec) (Reading, err
 }
 
 func (c *v1) isActive(ctx context.Context, conn link.Conn) (Reading, error) {
-	if _, err := c.validated(ctx, conn); err != nil {
+	_, credential, err := c.prepare(ctx, conn)
+	if err != nil {
 		return Reading{}, err
 	}
-	reply, err := scalerv1.NewScalerClient(conn).IsActive(ctx, &scalerv1.IsActiveRequest{Trigger: c.trigger})
+	reply, err := scalerv1.NewScalerClient(conn).IsActive(ctx, &scalerv1.IsActiveRequest{Trigger: c.trigger, Credential: credential})
 	return Reading{Active: reply.GetActive(), NoData: reply.GetNoData()}, err
 }
 
 func (c *v1) read(ctx context.Context, conn link.Conn) (Reading, error) {
-	metrics, err := c.validated(ctx, conn)
+	metrics, credential, err := c.prepare(ctx, conn)
 	if err != nil {
 		return Reading{}, err
 	}
-	reply, err := scalerv1.NewScalerClient(conn).GetMetrics(ctx, &scalerv1.GetMetricsRequest{Trigger: c.trigger})
+	reply, err := scalerv1.NewScalerClient(conn).GetMetrics(ctx, &scalerv1.GetMetricsRequest{Trigger: c.trigger, Credential: credential})
 	if err != nil {
 		return Reading{}, err
 	}
@@ -183,11 +206,11 @@ func (c *v1) read(ctx context.Context, conn link.Conn) (Reading, error) {
 }
 
 func (c *v1) watch(ctx context.Context, conn link.Conn, out *pacer) error {
-	metrics, err := c.validated(ctx, conn)
+	metrics, credential, err := c.prepare(ctx, conn)
 	if err != nil {
 		return err
 	}
-	stream, err := scalerv1.NewScalerClient(conn).Watch(ctx, &scalerv1.WatchRequest{Trigger: c.trigger})
+	stream, err := scalerv1.NewScalerClient(conn).Watch(ctx, &scalerv1.WatchRequest{Trigger: c.trigger, Credential: credential})
 	if err != nil {
 		return err
 	}

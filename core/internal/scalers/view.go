@@ -2,6 +2,7 @@ package scalers
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -43,19 +44,23 @@ func (v *view) wait(ctx context.Context) bool {
 	}
 }
 
-// route finds the plugin for a type. For one not yet known it waits for discovery that is under way.
+// route finds the scaler for a type.
 func (r *Registry) route(ctx context.Context, triggerType string) (*route, error) {
+	found, v := r.find(ctx, triggerType)
+	if _, isScaler := v.Offers[triggerType]; !isScaler {
+		return nil, v.Unknown(triggerType)
+	}
+	return found, nil
+}
+
+// find returns the route to a type, store or provider, or nil. For one not yet known it waits for discovery that is under way.
+func (r *Registry) find(ctx context.Context, name string) (*route, *view) {
 	for {
 		v := r.view.Load()
-		found := v.routes[triggerType]
-		settled := v.complete || (found != nil && v.usable)
-		if !settled && v.wait(ctx) {
-			continue
+		found := v.routes[name]
+		if v.complete || (found != nil && v.usable) || !v.wait(ctx) {
+			return found, v
 		}
-		if found == nil {
-			return nil, v.Unknown(triggerType)
-		}
-		return found, nil
 	}
 }
 
@@ -77,7 +82,9 @@ func (r *Registry) publish() {
 	v.usable = old.usable || r.headStartOver ||
 		(r.awaited == 0 && !slices.ContainsFunc(plugins, func(p catalog.Plugin) bool { return p.Pending && p.Way != catalog.Child }))
 
-	for name, offer := range v.Offers {
+	offers := maps.Clone(v.Offers)
+	maps.Copy(offers, v.Sources)
+	for name, offer := range offers {
 		id, was := offer.Plugin.ID, old.routes[name]
 		if v.routes[name] = was; was == nil || was.link != r.plugins[id].link {
 			v.routes[name] = newRoute(r.plugins[id].link, id.String())

@@ -60,6 +60,9 @@ func (t *Tracker) Follow(changed func()) *Follower {
 	return &Follower{tracker: t, changed: changed, asked: map[Ref]bool{}}
 }
 
+// Notify tells the follower of a change in something that is no Kubernetes object.
+func (f *Follower) Notify() { f.changed() }
+
 // Sweep stops following every object that was not read since the last Sweep.
 func (f *Follower) Sweep() {
 	f.tracker.mu.Lock()

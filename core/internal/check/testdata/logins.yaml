@@ -31,7 +31,22 @@ metadata:
   annotations: {bellows.dev/allowed-namespaces: payments}
 spec:
   podIdentity:
-    provider: aws-eks #error: not supported
+    provider: aws-eks
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata: {name: stores}
+spec:
+  hashiCorpVault: {address: "https://v", authentication: token, credential: {token: hunter2hunter2}, secrets: [{parameter: host, path: a, key: k}]}
+  gcpSecretManager:
+    podIdentity: {provider: gcp} #warning: --own-identity-namespaces
+    secrets: [{parameter: a, id: a}]
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata: {name: as-bellows}
+spec:
+  hashiCorpVault: {address: "https://v", authentication: kubernetes, secrets: [{parameter: host, path: a, key: k}]} #warning: --own-identity-vaults
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledJob
@@ -45,6 +60,7 @@ spec:
   triggers:
     - {type: rabbitmq, metadata: &queue {queueName: q, mode: QueueLength, value: "1"}, authenticationRef: {name: good}}
     - {type: rabbitmq, metadata: *queue, authenticationRef: {name: sops}}
+    - {type: rabbitmq, metadata: *queue, authenticationRef: {name: stores}}
     - {type: rabbitmq, metadata: *queue, authenticationRef: {name: secret-elsewhere}}
     - {type: rabbitmq, metadata: *queue, authenticationRef: {name: bad-value}} #warning: is a placeholder
     - {type: rabbitmq, metadata: *queue, authenticationRef: {name: wrong-parameter}} #error: host: is required
@@ -57,7 +73,7 @@ spec:
     - {type: rabbitmq, metadata: {<<: *queue, hostFromEnv: UNSET}} #error: is not set in the workload
     - {type: rabbitmq, metadata: {<<: *queue, host: "mq://u:hunter2hunter2@mq"}} #error: host
     - {type: prometheus, metadata: &query {serverAddress: "http://p", query: up, threshold: "1", authModes: bearer}, authenticationRef: {name: minted}}
-    - {type: prometheus, metadata: {<<: *query, authModes: "", identityOwner: operator}, authenticationRef: {name: minted}} #error: not supported
+    - {type: prometheus, metadata: {<<: *query, authModes: "", identityOwner: operator, awsRegion: eu-west-1}} #warning: --own-identity-namespaces
     - {type: cpu, metadata: {password:hunter2hunter2}} #warning: starts no Jobs #warning: has no value
 ---
 apiVersion: v1

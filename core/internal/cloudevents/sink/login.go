@@ -10,14 +10,18 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
+	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
 )
 
 // login is what a request shows to prove who sends it.
 type login struct {
 	header http.Header
 	tls    *tls.Config
+	// cloud, unless nil, gives each request a token.
+	cloud *scalers.Login
 }
 
 // parameters are those of an authentication object, under the names that HTTP scalers use.
@@ -69,11 +73,13 @@ func httpLogin(credentials *resolve.Credentials) (login, error) {
 func eventGridLogin(credentials *resolve.Credentials) (login, error) {
 	l := login{header: http.Header{}}
 	if credentials == nil {
-		return l, errors.New("destination.azureEventGridTopic needs an authenticationRef with the parameter accessKey")
+		return l, errors.New("destination.azureEventGridTopic needs an authenticationRef with the parameter accessKey, or with podIdentity azure-workload")
 	}
 	p := parameters(credentials.Values)
 	err := errors.New("the parameter accessKey is missing or empty; Event Grid needs the topic's key")
-	if key := p.get("accessKey"); key != "" {
+	if credentials.Identity.Provider != "" {
+		l.cloud, err = credentials.Identity.Login(&scalerv1.Need{Provider: string(keda.PodIdentityProviderAzureWorkload), Scope: eventGridScope})
+	} else if key := p.get("accessKey"); key != "" {
 		err = l.set("aeg-sas-key", key, "accessKey")
 	}
 	if err == nil {

@@ -24,6 +24,7 @@ import (
 	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/resolve"
+	"github.com/bellows-autoscaler/bellows/core/internal/scalers"
 	"github.com/bellows-autoscaler/bellows/core/internal/scalers/hosts"
 )
 
@@ -38,6 +39,7 @@ const (
 	Timeout = 10 * time.Second
 
 	eventGridVersion = "2018-01-01"
+	eventGridScope   = "https://eventgrid.azure.net/.default"
 	maxIdle          = 16
 	maxRedirects     = 3
 	maxReplyBytes    = 64 << 10
@@ -54,14 +56,15 @@ func KindOf(d eventing.Destination) string {
 // Sink is one destination, with its login.
 type Sink struct {
 	url    *url.URL
-	header http.Header
+	login  login
+	minter scalers.Minter
 	encode func(context.Context, *event.Event, *http.Request) error
 	client *http.Client
 }
 
 // New checks a destination, with no network call. credentials is nil if the source names none.
-func New(d eventing.Destination, credentials *resolve.Credentials) (*Sink, error) {
-	s := &Sink{}
+func New(d eventing.Destination, credentials *resolve.Credentials, minter scalers.Minter) (*Sink, error) {
+	s := &Sink{minter: minter}
 	var l login
 	var urlErr, loginErr error
 	switch {
@@ -82,7 +85,7 @@ func New(d eventing.Destination, credentials *resolve.Credentials) (*Sink, error
 	if credentials != nil && credentials.AllowedHosts != nil && !hosts.Allowed(credentials.AllowedHosts, address(s.url)) {
 		return nil, fmt.Errorf("the credentials may not be sent to %s; ask their owner to add it to the annotation %s", address(s.url), keda.AnnotationAllowedHosts)
 	}
-	s.header = l.header
+	s.login = l
 	s.client = &http.Client{
 		Transport: &http.Transport{
 			Proxy:                  http.ProxyFromEnvironment,
@@ -165,11 +168,18 @@ func (s *Sink) Send(ctx context.Context, e *event.Event) error {
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url.String(), nil)
 	if err == nil {
-		request.Header = s.header.Clone()
+		request.Header = s.login.header.Clone()
 		err = s.encode(ctx, e, request)
 	}
 	if err != nil {
 		return &Failure{Message: "the event could not be encoded", Final: true}
+	}
+	if s.login.cloud != nil {
+		credential, err := s.minter.Credential(ctx, s.login.cloud)
+		if err != nil {
+			return &Failure{Message: inAuthentication(err).Error()}
+		}
+		request.Header.Set("Authorization", "Bearer "+credential.GetToken())
 	}
 	reply, err := s.client.Do(request)
 	if err != nil {

@@ -48,7 +48,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func send(t *testing.T, d eventing.Destination, credentials *resolve.Credentials) error {
 	t.Helper()
-	s, err := New(d, credentials)
+	s, err := New(d, credentials, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,7 +170,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"an empty list of hosts":    {good, limited(), "bellows.dev/allowed-hosts"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := New(tc.destination, tc.credentials)
+			_, err := New(tc.destination, tc.credentials, nil)
 			wantError(t, err, tc.want)
 		})
 	}

@@ -62,7 +62,7 @@ type Plugin struct {
 	Pending bool
 }
 
-// TypeNames lists the trigger types that the plugin offers.
+// TypeNames lists the trigger types that the plugin offers, or its stores and providers.
 func (p Plugin) TypeNames() []string {
 	var names []string
 	for _, t := range p.Description.GetTriggerTypes() {
@@ -90,19 +90,26 @@ type Offer struct {
 type Catalog struct {
 	// Plugins are sorted by name.
 	Plugins []Plugin
-	// Offers holds the winner for each trigger type.
-	Offers map[string]Offer
+	// Offers holds the winner for each trigger type, and Sources for each secret store and provider.
+	Offers, Sources map[string]Offer
+}
+
+func (c Catalog) contestOf(p Plugin) map[string]Offer {
+	if p.ServesSecrets() {
+		return c.Sources
+	}
+	return c.Offers
 }
 
 // New settles which plugin serves each type.
 func New(plugins []Plugin) Catalog {
-	c := Catalog{Plugins: plugins, Offers: map[string]Offer{}}
+	c := Catalog{Plugins: plugins, Offers: map[string]Offer{}, Sources: map[string]Offer{}}
 	slices.SortFunc(plugins, func(a, b Plugin) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Way, b.Way)) })
 	for _, p := range plugins {
 		for _, t := range p.Description.GetTriggerTypes() {
 			name := t.GetName()
-			if rival, taken := c.Offers[name]; !slices.Contains(BuiltIn, name) && (!taken || rank(p, name) < rank(rival.Plugin, name)) {
-				c.Offers[name] = Offer{p, t}
+			if rival, taken := c.contestOf(p)[name]; !slices.Contains(BuiltIn, name) && (!taken || rank(p, name) < rank(rival.Plugin, name)) {
+				c.contestOf(p)[name] = Offer{p, t}
 			}
 		}
 	}
@@ -127,7 +134,7 @@ func rank(p Plugin, triggerType string) int {
 func (c Catalog) Losses(p Plugin) []string {
 	var losses []string
 	for _, name := range p.TypeNames() {
-		if winner, ok := c.Offers[name]; !ok {
+		if winner, ok := c.contestOf(p)[name]; !ok {
 			losses = append(losses, name+" is built in")
 		} else if winner.Plugin.ID != p.ID {
 			losses = append(losses, fmt.Sprintf("%s is served by %s", name, winner.Plugin.ID))
@@ -146,7 +153,7 @@ func (c Catalog) Unknown(triggerType string) error {
 	triggerType = fmt.Sprintf("%.80s", triggerType)
 	var broken []string
 	for _, p := range c.Plugins {
-		if len(p.TypeNames()) > 0 {
+		if len(p.TypeNames()) > 0 || p.ServesSecrets() {
 			continue
 		}
 		if p.Name == triggerType && p.Err != nil {

@@ -67,7 +67,9 @@ type State struct {
 // Options are common to every kind of Plugin.
 type Options struct {
 	// Label is the plugin's name as the subject of a sentence.
-	Label       string
+	Label string
+	// Secrets is set for a plugin that serves bellows.secrets.v1.
+	Secrets     bool
 	DialOptions []grpc.DialOption
 	// Changed is called when State may have changed. It must not block.
 	Changed func()

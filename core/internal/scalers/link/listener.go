@@ -60,7 +60,7 @@ func (l *Listener) probe() {
 	conn := l.lanes[0]
 	for first := true; l.open.Err() == nil; first = false {
 		ctx, cancel := context.WithTimeout(l.open, describeTimeout)
-		description, err := describe(ctx, conn, l.options.Label)
+		description, err := l.options.describe(ctx, conn)
 		cancel()
 		l.record(description, err)
 		if first {

@@ -59,7 +59,7 @@ func launch(ctx context.Context, options ChildOptions, withKubernetes bool, reda
 		if err != nil {
 			return nil, failure.Errorf(failure.Unavailable, "%s %s", options.Label, Scrub(err.Error(), redact))
 		}
-		description, err := describe(ctx, child.Conn(), options.Label)
+		description, err := options.describe(ctx, child.Conn())
 		if err != nil {
 			child.Kill()
 			child.Stop()
