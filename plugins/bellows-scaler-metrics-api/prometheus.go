@@ -49,7 +49,8 @@ func parseSample(parser *expfmt.TextParser, line []byte) (labels map[string]stri
 		return nil, 0, false
 	}
 	for name, family := range families {
-		for _, sample := range family.GetMetric() {
+		if samples := family.GetMetric(); len(samples) > 0 {
+			sample := samples[0]
 			labels = map[string]string{model.MetricNameLabel: name}
 			for _, label := range sample.GetLabel() {
 				labels[label.GetName()] = label.GetValue()

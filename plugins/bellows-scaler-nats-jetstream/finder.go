@@ -26,8 +26,8 @@ type server struct {
 // An answer is what one server says, or why it says nothing.
 type answer struct {
 	server
-	report
-	err error
+	report report
+	err    error
 }
 
 func (f *finder) consumer(ctx context.Context) (consumer, error) {
@@ -151,7 +151,7 @@ func (f *finder) explain(all []answer) error {
 	switch {
 	case heard == 0 && endpoint.err != nil:
 		return endpoint.err
-	case heard == 0 && endpoint.Disabled:
+	case heard == 0 && endpoint.report.Disabled:
 		return sdk.Invalid(endpointKey, "the server at %s has JetStream switched off; switch it on, or name another server", f.endpoint.Host)
 	case heard == 0 && !endpoint.alone():
 		return fmt.Errorf("the server at %s has not joined its JetStream cluster; check its log and its routes", f.endpoint.Host)

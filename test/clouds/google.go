@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/oauth2/jws"
+	"github.com/golang-jwt/jwt/v5"
 )
 
 // The cluster's project, the account of its pod, and the scope that covers every service.
@@ -122,22 +122,30 @@ func (g *Google) admit(w http.ResponseWriter, r *http.Request, scope string) (pr
 
 func (g *Google) exchangeAssertion(w http.ResponseWriter, r *http.Request) {
 	assertion := r.PostFormValue("assertion")
-	claims, err := jws.Decode(assertion)
+	var claims struct {
+		jwt.RegisteredClaims
+		Scope string `json:"scope"`
+	}
+	_, _, err := jwt.NewParser().ParseUnverified(assertion, &claims)
 	if err != nil || r.PostFormValue("grant_type") != "urn:ietf:params:oauth:grant-type:jwt-bearer" {
 		oauthError(w, "invalid_request", "Bad Request")
 		return
 	}
-	switch key, known := g.accounts.Load(claims.Iss); {
-	case !known || jws.Verify(assertion, key.(*rsa.PublicKey)) != nil:
+	keyOfIssuer := func(*jwt.Token) (any, error) {
+		key, _ := g.accounts.Load(claims.Issuer)
+		return key, nil
+	}
+	switch _, err := jwt.Parse(assertion, keyOfIssuer, jwt.WithValidMethods([]string{"RS256"}), jwt.WithoutClaimsValidation()); {
+	case err != nil:
 		oauthError(w, "invalid_grant", "Invalid JWT Signature.")
-	case claims.Aud != "https://"+r.Host+"/token":
+	case !slices.Contains(claims.Audience, "https://"+r.Host+"/token"):
 		oauthError(w, "invalid_grant", "Invalid JWT: Failed audience check.")
-	case claims.Exp < time.Now().Unix() || claims.Exp-claims.Iat > 3900:
+	case claims.ExpiresAt == nil || claims.IssuedAt == nil || claims.ExpiresAt.Before(time.Now()) || claims.ExpiresAt.Sub(claims.IssuedAt.Time) > 65*time.Minute:
 		oauthError(w, "invalid_grant", "Invalid JWT: Token must be a short-lived token (60 minutes) and in a reasonable timeframe.")
 	case claims.Scope == "":
 		oauthError(w, "invalid_scope", "Invalid OAuth scope or ID token audience provided.")
 	default:
-		g.replyWithToken(w, claims.Iss, claims.Scope)
+		g.replyWithToken(w, claims.Issuer, claims.Scope)
 	}
 }
 
