@@ -73,7 +73,7 @@ spec:
     - {type: rabbitmq, metadata: {<<: *queue, hostFromEnv: UNSET}} #error: is not set in the workload
     - {type: rabbitmq, metadata: {<<: *queue, host: "mq://u:hunter2hunter2@mq"}} #error: host
     - {type: prometheus, metadata: &query {serverAddress: "http://p", query: up, threshold: "1", authModes: bearer}, authenticationRef: {name: minted}}
-    - {type: prometheus, metadata: {<<: *query, authModes: "", identityOwner: operator, awsRegion: eu-west-1}} #warning: --own-identity-namespaces
+    - {type: prometheus, metadata: {<<: *query, serverAddress: "https://p", authModes: "", identityOwner: operator, awsRegion: eu-west-1}} #warning: --own-identity-namespaces
     - {type: cpu, metadata: {password:hunter2hunter2}} #warning: starts no Jobs #warning: has no value
 ---
 apiVersion: v1
