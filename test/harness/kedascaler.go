@@ -3,7 +3,6 @@ package harness
 import (
 	"context"
 	"fmt"
-	"net"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -48,7 +47,7 @@ func (s *KEDAScaler) Stop() { s.server.Stop() }
 // Start undoes Stop.
 func (s *KEDAScaler) Start() {
 	s.t.Helper()
-	listener, err := net.Listen("tcp", s.Address)
+	listener, err := servers.Relisten(s.Address)
 	check(s.t, err)
 	server := grpc.NewServer(s.options...)
 	externalscaler.RegisterExternalScalerServer(server, kedaService{KEDAScaler: s})

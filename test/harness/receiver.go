@@ -2,7 +2,6 @@ package harness
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -56,7 +55,7 @@ func (r *Receiver) Stop() { _ = r.server.Close() }
 // Start undoes Stop.
 func (r *Receiver) Start() {
 	r.t.Helper()
-	listener, err := net.Listen("tcp", r.address)
+	listener, err := servers.Relisten(r.address)
 	check(r.t, err)
 	server := &http.Server{Handler: http.HandlerFunc(r.serve)}
 	r.server = server

@@ -41,7 +41,7 @@ func (s *Source) Stop() { _ = s.server.Close() }
 // Start undoes Stop.
 func (s *Source) Start() {
 	s.t.Helper()
-	listener, err := net.Listen("tcp", s.address)
+	listener, err := servers.Relisten(s.address)
 	check(s.t, err)
 	server := &http.Server{Handler: http.HandlerFunc(s.serve), ConnState: s.count}
 	s.server = server

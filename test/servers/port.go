@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // Ports come from below the kernel's ephemeral range, so no outgoing connection
@@ -40,11 +41,33 @@ func FreePort() (int, error) {
 			continue
 		}
 		ports.given[port] = true
-		if listener, err := net.Listen("tcp", Loopback(port)); err == nil {
-			return port, listener.Close()
+		if unused(port) {
+			return port, nil
 		}
 	}
 	return 0, errors.New("found no free loopback port")
+}
+
+// unused holds off forks, since a child has a copy of every socket until it execs, which would keep the port taken.
+func unused(port int) bool {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(socket)
+	return syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
+}
+
+// Relisten listens on an address that this process may just have closed. It outwaits a child that still has a copy of that socket.
+func Relisten(address string) (net.Listener, error) {
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		listener, err := net.Listen("tcp", address)
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return listener, err
+		}
+	}
 }
 
 // Port is [FreePort] for a test.
