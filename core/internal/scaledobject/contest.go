@@ -23,6 +23,8 @@ const (
 	minContest = time.Minute
 	// contestedGap spaces our writes while they are being undone or refused.
 	contestedGap = time.Second
+	// hpaStepTime bounds the time from an HPA's look at the count to its write, which overwrites any of ours in between.
+	hpaStepTime = 3 * time.Second
 
 	hpaManager = "kube-controller-manager"
 )
@@ -83,9 +85,12 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 	return byHPA
 }
 
-// hpaCouldStep is false for a step that no HPA takes: from 0, or out of its bounds.
+// hpaCouldStep is false for a step that no HPA takes: out of its bounds, or from a 0 that it has seen.
 func (p *pass) hpaCouldStep(from, to int32) bool {
-	return p.hpa != nil && from > 0 && p.settings.policy.Floor() <= to && to <= p.hpa.Spec.MaxReplicas
+	if p.hpa == nil || to < p.settings.policy.Floor() || to > p.hpa.Spec.MaxReplicas {
+		return false
+	}
+	return from > 0 || (p.hpa.Status.DesiredReplicas > 0 && p.now.Sub(p.scaledAt) < hpaStepTime)
 }
 
 func (p *pass) describeContest() {
