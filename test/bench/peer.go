@@ -75,7 +75,10 @@ func findPeer(dir string) (*peer, error) {
 
 // start runs a control plane with KEDA beside it. Its operator stands as the core.
 func (p *peer) start(b *bench, options harness.Options) *harness.Install {
-	options.NoCore, options.NoCRDs, options.CRDs = true, true, p.crds
+	options.NoCore, options.NoCRDs = true, true
+	for _, crd := range p.crds {
+		options.CRDs = append(options.CRDs, crd.DeepCopy()) // creating one writes to it
+	}
 	in := harness.Start(b, options)
 	must := func(err error) {
 		if err != nil {

@@ -95,6 +95,7 @@ func (s scenario) measure(ctx context.Context, m method) result {
 	r := result{Scenario: s.name, Size: m.size, Figures: b.figures}
 	if err != nil {
 		r.Error = err.Error()
+		b.progress("failed: %v", err)
 	}
 	return r
 }
