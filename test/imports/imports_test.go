@@ -28,11 +28,12 @@ var kubernetes = []string{"k8s.io", "sigs.k8s.io"}
 
 var rules = []rule{
 	{folder: "proto", libraries: []string{"google.golang.org/grpc", "google.golang.org/protobuf"}},
-	{folder: "sdk", ours: []string{"proto"}, never: kubernetes},
+	{folder: "internal", libraries: []string{}},
+	{folder: "sdk", ours: []string{"proto", "internal"}, never: kubernetes},
 	{folder: "plugins/*", ours: []string{"proto", "sdk", "plugins/internal"}},
 	{folder: "test/servers", never: kubernetes},
 	{
-		folder: "core", ours: []string{"proto", "sdk/host", "sdk/conformance"},
+		folder: "core", ours: []string{"proto", "internal", "sdk/host", "sdk/conformance"},
 		// Add a library here only if it is no client of a broker, a database or a cloud.
 		libraries: append([]string{
 			"github.com/agnivade/levenshtein", "github.com/cloudevents/sdk-go/v2", "github.com/expr-lang/expr",

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
+	"github.com/bellows-autoscaler/bellows/internal/threads"
 	"github.com/bellows-autoscaler/bellows/sdk/internal/handshake"
 )
 
@@ -22,6 +23,7 @@ import (
 const parentPipeEnv = "BELLOWS_PARENT_FD"
 
 func serveChild(service Service) error {
+	threads.Follow()
 	if err := exitWithParent(); err != nil {
 		return err
 	}

@@ -1,0 +1,24 @@
+package threads
+
+import "testing"
+
+func TestAProcessWidensAtOnceAndNarrowsAfterAQuietTime(t *testing.T) {
+	for name, tc := range map[string]struct {
+		loads []float64
+		wide  bool
+	}{
+		"a middling load does not widen": {[]float64{0.1, 0.5, 0.5}, false},
+		"one busy look does":             {[]float64{0.1, 0.7}, true},
+		"a middling load does not end":   {[]float64{0.7, 0.4, 0.4, 0.4, 0.4, 0.4, 0.4}, true},
+		"nor does a short lull":          {[]float64{0.7, 0, 0, 0, 0, 0.4, 0, 0, 0, 0}, true},
+		"a long one does":                {[]float64{0.7, 0, 0, 0, 0, 0}, false},
+	} {
+		var w width
+		for _, load := range tc.loads {
+			w = w.next(load)
+		}
+		if w.wide != tc.wide {
+			t.Errorf("%s: got %+v", name, w)
+		}
+	}
+}
