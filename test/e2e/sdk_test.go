@@ -47,7 +47,7 @@ func TestTheGoTutorial(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := harness.Isolated(t, harness.Options{PluginDir: bin}).CaseIn(t, "default")
-	for _, name := range []string{"go.mod", "go.sum", "proto", "sdk", "test", "bin/bellows"} {
+	for _, name := range []string{"go.mod", "go.sum", "internal", "proto", "sdk", "test", "bin/bellows"} {
 		c.Must(os.Symlink(harness.Path(t, name), filepath.Join(checkout, name)))
 	}
 
