@@ -29,7 +29,7 @@ const stopGrace = 2 * time.Second
 
 // inherited are the host's variables that a child gets. The rest may be secret.
 var inherited = []string{
-	"PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_ALL", "PYTHONPATH", "GODEBUG", "GOMAXPROCS",
+	"PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_ALL", "PYTHONPATH", "GODEBUG", "GOMAXPROCS", "GOGC",
 	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "KEDA_HTTP_DEFAULT_TIMEOUT", "KEDA_HTTP_MIN_TLS_VERSION",
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/operator"
 	"github.com/bellows-autoscaler/bellows/core/internal/renewal"
 	"github.com/bellows-autoscaler/bellows/core/internal/scope"
-	"github.com/bellows-autoscaler/bellows/internal/threads"
+	"github.com/bellows-autoscaler/bellows/internal/thrift"
 )
 
 const (
@@ -81,7 +81,7 @@ object whose count differs from the one that Bellows would set.`,
 			if err := f.complete(cmd); err != nil {
 				return err
 			}
-			threads.Follow()
+			thrift.Start()
 			return operator.Run(cmd.Context(), f.options)
 		},
 	}

@@ -1,4 +1,4 @@
-package threads
+package thrift
 
 import "testing"
 
@@ -19,6 +19,14 @@ func TestAProcessWidensAtOnceAndNarrowsAfterAQuietTime(t *testing.T) {
 		}
 		if w.wide != tc.wide {
 			t.Errorf("%s: got %+v", name, w)
+		}
+	}
+}
+
+func TestOnlyALargeHeapIsCollectedSooner(t *testing.T) {
+	for mib, want := range map[uint64]int{0: 100, 30: 100, 40: 70, 60: 50, 100: 30, 5000: 30} {
+		if got := gcPercent(mib << 20); got != want {
+			t.Errorf("%d MiB live: got GOGC %d, want %d", mib, got, want)
 		}
 	}
 }

@@ -1,43 +1,34 @@
-// Package threads keeps a lightly loaded process on one CPU. With more, Go wakes a
-// second thread for each small request, which costs about as much as serving it.
-package threads
+package thrift
 
 import (
-	"os"
 	"runtime"
 	"syscall"
 	"time"
 )
 
 const (
-	lookEvery = time.Second
 	// Loads are in CPUs. The gap between the two is wider than what more threads add.
 	widenAbove, narrowBelow = 0.6, 0.3
 	// narrowAfter is how many quiet looks in a row end a busy time.
 	narrowAfter = 5
 )
 
-// Follow sets GOMAXPROCS by the load for the rest of the process's life, unless the environment sets it.
-func Follow() {
-	if os.Getenv("GOMAXPROCS") != "" {
-		return
-	}
+// followLoad keeps a lightly loaded process on one CPU. With more, Go wakes a second thread for each small request.
+func followLoad() (adjust func()) {
 	runtime.GOMAXPROCS(1)
-	go func() {
-		var now width
-		spent, at := cpuTime(), time.Now()
-		for range time.Tick(lookEvery) {
-			spentBefore, atBefore, before := spent, at, now
-			spent, at = cpuTime(), time.Now()
-			switch now = now.next(float64(spent-spentBefore) / float64(at.Sub(atBefore))); {
-			case now.wide == before.wide:
-			case now.wide:
-				runtime.SetDefaultGOMAXPROCS()
-			default:
-				runtime.GOMAXPROCS(1)
-			}
+	var now width
+	spent, at := cpuTime(), time.Now()
+	return func() {
+		spentBefore, atBefore, before := spent, at, now
+		spent, at = cpuTime(), time.Now()
+		switch now = now.next(float64(spent-spentBefore) / float64(at.Sub(atBefore))); {
+		case now.wide == before.wide:
+		case now.wide:
+			runtime.SetDefaultGOMAXPROCS()
+		default:
+			runtime.GOMAXPROCS(1)
 		}
-	}()
+	}
 }
 
 type width struct {
