@@ -51,6 +51,9 @@ func (c contest) holds(now time.Time) bool { return c.writes >= contestAfter && 
 // noticeOtherWriters finds out who changed the count since the last pass, and
 // reports whether that was an HPA.
 func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
+	if p.hpa != nil {
+		p.hpaSeenAt = p.now
+	}
 	before, now := p.replicas, p.scale.Replicas
 	inherited := before == nil
 	if inherited {
@@ -87,7 +90,10 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 
 // hpaCouldStep is false for a step that no HPA takes: out of its bounds, or from a 0 that it has seen.
 func (p *pass) hpaCouldStep(from, to int32) bool {
-	if p.hpa == nil || to < p.settings.policy.Floor() || to > p.hpa.Spec.MaxReplicas {
+	if p.hpa == nil { // one that has just been deleted still finishes its step
+		return from > 0 && to > 0 && p.now.Sub(p.hpaSeenAt) < hpaStepTime
+	}
+	if to < p.settings.policy.Floor() || to > p.hpa.Spec.MaxReplicas {
 		return false
 	}
 	return from > 0 || (p.hpa.Status.DesiredReplicas > 0 && p.now.Sub(p.scaledAt) < hpaStepTime)

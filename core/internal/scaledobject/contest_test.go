@@ -27,3 +27,13 @@ func TestWhichUnsignedStepsAreTheHPAs(t *testing.T) {
 		}
 	}
 }
+
+func TestAnHPAThatWasJustDeletedCanStillStep(t *testing.T) {
+	for goneFor, want := range map[time.Duration]bool{200 * time.Millisecond: true, hpaStepTime: false} {
+		p := &pass{object: &object{settings: &settings{}}, now: time.Now()}
+		p.hpaSeenAt = p.now.Add(-goneFor)
+		if got := p.hpaCouldStep(2, 5); got != want {
+			t.Errorf("gone for %s: got %v, want %v", goneFor, got, want)
+		}
+	}
+}
