@@ -54,10 +54,10 @@ func (f *finder) remember(leader *server) {
 }
 
 // consistent is false where a load balancer sent the two requests to different servers.
-func (a answer) consistent() bool { return a.err == nil && a.report.ServerID == a.identity.ServerID }
+func (a answer) consistent() bool { return a.err == nil && a.report.ServerID == a.ServerID }
 
 // alone goes by both answers, since a cluster's server has no meta group while it starts.
-func (a answer) alone() bool { return a.report.Cluster == nil && a.identity.Cluster.Port == 0 }
+func (a answer) alone() bool { return a.report.Cluster == nil && a.Cluster.Port == 0 }
 
 func (f *finder) ledBy(a answer) (consumer, bool) {
 	found, deepest := f.findIn(a.report)
