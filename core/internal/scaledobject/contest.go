@@ -23,8 +23,6 @@ const (
 	minContest = time.Minute
 	// contestedGap spaces our writes while they are being undone or refused.
 	contestedGap = time.Second
-	// hpaStepTime bounds the time from an HPA's look at the count to its write, which overwrites any of ours in between.
-	hpaStepTime = 3 * time.Second
 
 	hpaManager = "kube-controller-manager"
 )
@@ -52,7 +50,7 @@ func (c contest) holds(now time.Time) bool { return c.writes >= contestAfter && 
 // reports whether that was an HPA.
 func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 	if p.hpa != nil {
-		p.hpaSeenAt = p.now
+		p.reach = p.reach.with(p.hpa, p.now)
 	}
 	before, now := p.replicas, p.scale.Replicas
 	inherited := before == nil
@@ -86,17 +84,6 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 		p.journal.Changed(*before, now, fmt.Sprintf("set by %q", writer.Manager), p.now)
 	}
 	return byHPA
-}
-
-// hpaCouldStep is false for a step that no HPA takes: out of its bounds, or from a 0 that it has seen.
-func (p *pass) hpaCouldStep(from, to int32) bool {
-	if p.hpa == nil { // one that has just been deleted still finishes its step
-		return from > 0 && to > 0 && p.now.Sub(p.hpaSeenAt) < hpaStepTime
-	}
-	if to < p.settings.policy.Floor() || to > p.hpa.Spec.MaxReplicas {
-		return false
-	}
-	return from > 0 || (p.hpa.Status.DesiredReplicas > 0 && p.now.Sub(p.scaledAt) < hpaStepTime)
 }
 
 func (p *pass) describeContest() {

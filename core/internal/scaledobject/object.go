@@ -62,8 +62,7 @@ type targetMemory struct {
 	// scaleErr is why the last write of the count failed.
 	scaleErr error
 	scaledAt time.Time
-	// hpaSeenAt is when the object last had an HPA.
-	hpaSeenAt time.Time
+	reach    hpaReach
 	// doubted is the decision of a failed write, which may have been stored all the same.
 	doubted *decide.Decision
 	// excessSince is when demand began to exceed the maximum.

@@ -22,6 +22,7 @@ func TestWhichUnsignedStepsAreTheHPAs(t *testing.T) {
 	} {
 		p := &pass{object: &object{settings: &settings{}}, now: time.Now(), hpa: &autoscalingv2.HorizontalPodAutoscaler{}}
 		p.hpa.Spec.MaxReplicas, p.hpa.Status.DesiredReplicas, p.scaledAt = 6, tc.hpaWants, p.now.Add(-tc.sinceOurWrite)
+		p.reach = p.reach.with(p.hpa, p.now)
 		if got := p.hpaCouldStep(tc.from, tc.to); got != tc.want {
 			t.Errorf("%s: got %v, want %v", name, got, tc.want)
 		}
@@ -31,9 +32,36 @@ func TestWhichUnsignedStepsAreTheHPAs(t *testing.T) {
 func TestAnHPAThatWasJustDeletedCanStillStep(t *testing.T) {
 	for goneFor, want := range map[time.Duration]bool{200 * time.Millisecond: true, hpaStepTime: false} {
 		p := &pass{object: &object{settings: &settings{}}, now: time.Now()}
-		p.hpaSeenAt = p.now.Add(-goneFor)
+		p.reach = p.reach.with(hpaWithin(1, 6), p.now.Add(-goneFor))
 		if got := p.hpaCouldStep(2, 5); got != want {
 			t.Errorf("gone for %s: got %v, want %v", goneFor, got, want)
+		}
+	}
+}
+
+func hpaWithin(least, most int32) *autoscalingv2.HorizontalPodAutoscaler {
+	return &autoscalingv2.HorizontalPodAutoscaler{Spec: autoscalingv2.HorizontalPodAutoscalerSpec{MinReplicas: &least, MaxReplicas: most}}
+}
+
+func TestAnHPAStepsByReplacedBoundsForAWhile(t *testing.T) {
+	edited := time.Now()
+	reach := hpaReach{}.with(hpaWithin(2, 8), edited.Add(-time.Hour)).with(hpaWithin(2, 6), edited.Add(-time.Second)).with(hpaWithin(3, 5), edited)
+	for _, tc := range []struct {
+		count int32
+		after time.Duration
+		want  bool
+	}{
+		{8, time.Second, true},
+		{2, time.Second, true},
+		{9, time.Second, false},
+		{1, time.Second, false},
+		{6, hpaCacheLag, false},
+		{2, hpaCacheLag, false},
+		{5, hpaCacheLag, true},
+	} {
+		now := edited.Add(tc.after)
+		if got := reach.with(hpaWithin(3, 5), now).holds(tc.count, now); got != tc.want {
+			t.Errorf("%d, %s after the edit: got %v, want %v", tc.count, tc.after, got, tc.want)
 		}
 	}
 }

@@ -1,0 +1,54 @@
+package scaledobject
+
+import (
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	// hpaStepTime bounds the time from an HPA's look at the count to its write, which overwrites any of ours in between.
+	hpaStepTime = 3 * time.Second
+	// hpaCacheLag bounds how long the HPA controller goes by bounds that have been replaced: an informer's longest backoff.
+	hpaCacheLag = time.Minute
+)
+
+type bounds struct{ least, most int32 }
+
+func (b bounds) hold(count int32) bool { return b.least <= count && count <= b.most }
+
+// hpaReach is where the object's HPA may take the workload.
+type hpaReach struct {
+	seenAt          time.Time
+	present, former bounds
+	formerUntil     time.Time
+}
+
+func (r hpaReach) with(hpa *autoscalingv2.HorizontalPodAutoscaler, now time.Time) hpaReach {
+	next := bounds{ptr.Deref(hpa.Spec.MinReplicas, 1), hpa.Spec.MaxReplicas}
+	if !r.seenAt.IsZero() && next != r.present {
+		former := r.present
+		if now.Before(r.formerUntil) {
+			former = bounds{min(former.least, r.former.least), max(former.most, r.former.most)}
+		}
+		r.former, r.formerUntil = former, now.Add(hpaCacheLag)
+	}
+	r.present, r.seenAt = next, now
+	return r
+}
+
+func (r hpaReach) holds(count int32, now time.Time) bool {
+	return r.present.hold(count) || (now.Before(r.formerUntil) && r.former.hold(count))
+}
+
+// hpaCouldStep is false for a step that no HPA takes: out of its reach, or from a 0 that it has seen.
+func (p *pass) hpaCouldStep(from, to int32) bool {
+	if !p.reach.holds(to, p.now) {
+		return false
+	}
+	if p.hpa == nil { // one that has just been deleted still finishes its step
+		return from > 0 && p.now.Sub(p.reach.seenAt) < hpaStepTime
+	}
+	return from > 0 || (p.hpa.Status.DesiredReplicas > 0 && p.now.Sub(p.scaledAt) < hpaStepTime)
+}
