@@ -22,7 +22,7 @@ rules:
   - {apiGroups: [keda.sh], resources: [scaledobjects/finalizers, scaledjobs/finalizers], verbs: [update]}
   - {apiGroups: [eventing.keda.sh], resources: [cloudeventsources], verbs: [get, list, watch, patch]}
   - {apiGroups: [eventing.keda.sh], resources: [cloudeventsources/status], verbs: [update]}
-  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch, create, update, delete]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: ["*"], resources: ["*/scale"], verbs: [get, update]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, replicasets], verbs: [get, list, watch]}

@@ -74,7 +74,7 @@ func (p *pass) noticeOtherWriters(ctx context.Context) (byHPA bool) {
 	}
 	// Some distributions run the HPA controller under another name.
 	byHPA = writer.ThroughScale && (writer.Manager == hpaManager || (p.hpa != nil && p.hpa.Status.DesiredReplicas == now && p.hpa.Status.CurrentReplicas == *before))
-	byHPA = byHPA || (writer.Guessed && p.hpaCouldStep(*before, now))
+	byHPA = byHPA || (writer.Guessed && (p.hpaCouldStep(*before, now) || p.hpaUndidSleep(ctx, *before, now)))
 	if !byHPA && !inherited && writer.Manager != "" && writer.Manager != workload.FieldManager && !p.so.Paused() {
 		p.contest = p.contest.with(writer.Manager, p.now)
 	}

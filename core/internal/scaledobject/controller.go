@@ -51,6 +51,7 @@ type Options struct {
 type Controller struct {
 	Options
 	client client.Client
+	live   client.Reader
 	queue  wake.Queue
 
 	mu      sync.RWMutex
@@ -62,6 +63,7 @@ func SetUp(ctx context.Context, mgr manager.Manager, options Options) (*Controll
 	c := &Controller{
 		Options: options,
 		client:  client.WithFieldOwner(mgr.GetClient(), workload.FieldManager),
+		live:    mgr.GetAPIReader(),
 		objects: map[types.NamespacedName]*object{},
 	}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, hpaOwnerIndex, hpaOwner); err != nil {

@@ -1,10 +1,12 @@
 package scaledobject
 
 import (
+	"context"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -51,4 +53,18 @@ func (p *pass) hpaCouldStep(from, to int32) bool {
 		return from > 0 && p.now.Sub(p.reach.seenAt) < hpaStepTime
 	}
 	return from > 0 || (p.hpa.Status.DesiredReplicas > 0 && p.now.Sub(p.scaledAt) < hpaStepTime)
+}
+
+// hpaUndidSleep goes by the HPA's own record, for a step from 0 that was taken or
+// noticed too late for hpaCouldStep. After a stall the cache may be late too.
+func (p *pass) hpaUndidSleep(ctx context.Context, from, to int32) bool {
+	if from > 0 || p.hpa == nil || p.scaledAt.IsZero() || !p.reach.holds(to, p.now) {
+		return false
+	}
+	var hpa autoscalingv2.HorizontalPodAutoscaler
+	if p.live.Get(ctx, client.ObjectKeyFromObject(p.hpa), &hpa) != nil {
+		return false
+	}
+	stepped := hpa.Status.LastScaleTime // in whole seconds
+	return hpa.Status.DesiredReplicas > 0 && stepped != nil && !stepped.Time.Before(p.scaledAt.Truncate(time.Second))
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 )
 
 func TestWhichUnsignedStepsAreTheHPAs(t *testing.T) {
@@ -62,6 +64,31 @@ func TestAnHPAStepsByReplacedBoundsForAWhile(t *testing.T) {
 		now := edited.Add(tc.after)
 		if got := reach.with(hpaWithin(3, 5), now).holds(tc.count, now); got != tc.want {
 			t.Errorf("%d, %s after the edit: got %v, want %v", tc.count, tc.after, got, tc.want)
+		}
+	}
+}
+
+func TestAStepOverASleepIsTheHPAsHoweverLateItIsNoticed(t *testing.T) {
+	slept := time.Date(2026, 1, 1, 12, 0, 0, 800e6, time.UTC)
+	for name, tc := range map[string]struct {
+		to, hpaWants int32
+		steppedAfter time.Duration
+		want         bool
+	}{
+		"in the same second":           {1, 1, 100 * time.Millisecond, true},
+		"by a slow HPA":                {1, 1, 2 * hpaStepTime, true},
+		"its last step came before":    {1, 1, -time.Second, false},
+		"it has seen the 0 since then": {1, 0, 100 * time.Millisecond, false},
+		"above its maximum":            {7, 1, 100 * time.Millisecond, false},
+	} {
+		cached := hpaWithin(1, 6)
+		cached.Name = "keda-hpa-web"
+		stored := cached.DeepCopy()
+		stored.Status.DesiredReplicas, stored.Status.LastScaleTime = tc.hpaWants, &metav1.Time{Time: slept.Add(tc.steppedAfter)}
+		p := &pass{Controller: &Controller{live: fake.NewClientBuilder().WithObjects(stored).Build()}, object: &object{}, now: slept.Add(time.Minute), hpa: cached}
+		p.reach, p.scaledAt = p.reach.with(cached, p.now), slept
+		if got := p.hpaUndidSleep(t.Context(), 0, tc.to); got != tc.want {
+			t.Errorf("%s: got %v, want %v", name, got, tc.want)
 		}
 	}
 }
