@@ -12,7 +12,7 @@ import (
 const (
 	// hpaStepTime bounds the time from an HPA's look at the count to its write, which overwrites any of ours in between.
 	hpaStepTime = 3 * time.Second
-	// hpaCacheLag bounds how long the HPA controller goes by bounds that have been replaced: an informer's longest backoff.
+	// hpaCacheLag bounds how long the HPA controller goes by an HPA that has been edited or deleted: an informer's longest backoff.
 	hpaCacheLag = time.Minute
 )
 
@@ -49,8 +49,8 @@ func (p *pass) hpaCouldStep(from, to int32) bool {
 	if !p.reach.holds(to, p.now) {
 		return false
 	}
-	if p.hpa == nil { // one that has just been deleted still finishes its step
-		return from > 0 && p.now.Sub(p.reach.seenAt) < hpaStepTime
+	if p.hpa == nil { // one that has just been deleted may still be at work
+		return from > 0 && p.now.Sub(p.reach.seenAt) < hpaCacheLag
 	}
 	return from > 0 || (p.hpa.Status.DesiredReplicas > 0 && p.now.Sub(p.scaledAt) < hpaStepTime)
 }

@@ -32,7 +32,7 @@ func TestWhichUnsignedStepsAreTheHPAs(t *testing.T) {
 }
 
 func TestAnHPAThatWasJustDeletedCanStillStep(t *testing.T) {
-	for goneFor, want := range map[time.Duration]bool{200 * time.Millisecond: true, hpaStepTime: false} {
+	for goneFor, want := range map[time.Duration]bool{200 * time.Millisecond: true, 15 * time.Second: true, hpaCacheLag: false} {
 		p := &pass{object: &object{settings: &settings{}}, now: time.Now()}
 		p.reach = p.reach.with(hpaWithin(1, 6), p.now.Add(-goneFor))
 		if got := p.hpaCouldStep(2, 5); got != want {
