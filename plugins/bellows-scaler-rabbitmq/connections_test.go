@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -172,8 +173,17 @@ func TestASilentConnectionIsReplaced(t *testing.T) {
 	wantReading(t, plugin, orders, waitingOver("amqp", 2))
 	relay.wantOpen(t, 1)
 
+	// The count that a hasty read leaves behind drops the connection under a patient one.
+	hasty := trigger(relay.route(vhost.URL("amqp"))+"?heartbeat=0", keys{"timeout": "1s"}, nil)
 	relay.generation.Add(1)
-	if err := plugin.Close(orders); err != nil {
+	_, err = plugin.Read(hasty)
+	sdktest.WantError(t, err, codes.DeadlineExceeded)
+	_, err = plugin.Read(orders)
+	sdktest.WantError(t, err, codes.DeadlineExceeded, "dropped the connection")
+	wantReading(t, plugin, orders, waitingOver("amqp", 2))
+
+	relay.generation.Add(1)
+	if err := errors.Join(plugin.Close(hasty), plugin.Close(orders)); err != nil {
 		t.Fatal(err)
 	}
 	relay.wantOpen(t, 0)

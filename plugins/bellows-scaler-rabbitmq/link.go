@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"sync"
 	"time"
 
@@ -28,7 +29,7 @@ const (
 	maxIdleChannels = 4
 )
 
-var errStuck = errors.New("no answer")
+var errStuck = fmt.Errorf("no answer (%w)", os.ErrDeadlineExceeded)
 
 // A link is the one connection of all the triggers with an endpoint. The read that finds it lost makes another.
 type link struct {
@@ -42,7 +43,8 @@ type link struct {
 
 // A session is one attempt to connect, and the connection if it worked.
 type session struct {
-	// drop closes the socket, which fails every call that waits on it.
+	life context.Context
+	// drop ends life and closes the socket, which fails every call that waits on it.
 	drop context.CancelCauseFunc
 	// settled is closed once the fields below are set.
 	settled chan struct{}
@@ -66,9 +68,9 @@ func newLink(e endpoint) *link {
 
 // count returns the ready messages of a queue. Its work goes on after ctx ends, since other reads may share it.
 func (l *link) count(ctx context.Context, queue string) (int, error) {
-	patience := stuckLimit
+	started, patience := time.Now(), stuckLimit
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = max(patience, time.Until(deadline))
+		patience = max(patience, deadline.Sub(started))
 	}
 	s := l.session(patience)
 	select {
@@ -81,11 +83,18 @@ func (l *link) count(ctx context.Context, queue string) (int, error) {
 	}
 	select {
 	case result := <-s.counting.DoChan(queue, func() (any, error) { return s.declare(queue, patience) }):
-		if result.Err != nil {
-			return 0, l.explainDeclare(queue, result.Err)
+		switch {
+		case result.Err == nil:
+			return result.Val.(int), nil
+		case errors.Is(context.Cause(s.life), errStuck):
+			return 0, fmt.Errorf("dropped the connection to %s: %w; check the broker's load, or raise the trigger's timeout", l.address, errStuck)
 		}
-		return result.Val.(int), nil
+		return 0, l.explainDeclare(queue, result.Err)
 	case <-ctx.Done():
+		// The session's own timer is due too, but the next read may come before it.
+		if time.Since(started) >= patience {
+			s.drop(errStuck)
+		}
 		return 0, fmt.Errorf("timed out waiting for %s; check the broker's load, or raise the trigger's timeout", l.address)
 	}
 }
@@ -102,7 +111,7 @@ func (l *link) session(patience time.Duration) *session {
 		lastRefusal = s.refusal
 	}
 	ctx, drop := context.WithCancelCause(l.life)
-	l.current = &session{drop: drop, settled: make(chan struct{})}
+	l.current = &session{life: ctx, drop: drop, settled: make(chan struct{})}
 	go l.current.open(ctx, l.endpoint, patience, lastRefusal)
 	return l.current
 }
@@ -162,7 +171,7 @@ func (s *session) over() bool {
 	case s.err != nil:
 		return time.Now().After(s.retryAt)
 	}
-	return s.conn.IsClosed()
+	return s.life.Err() != nil || s.conn.IsClosed()
 }
 
 // declare counts with a passive declare. A missing queue costs its channel, and not the connection.
