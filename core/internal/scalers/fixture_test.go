@@ -17,6 +17,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
 	scalerv1 "github.com/bellows-autoscaler/bellows/proto/bellows/scaler/v1"
 	"github.com/bellows-autoscaler/bellows/test/plugins"
+	"github.com/bellows-autoscaler/bellows/test/servers"
 )
 
 // fixture is a Registry on a directory of its own.
@@ -205,11 +206,11 @@ type server struct {
 // serve listens on a socket if address is a path, else on that loopback address, or any.
 func serve(t *testing.T, address string, register func(*grpc.Server), options ...grpc.ServerOption) *server {
 	t.Helper()
-	network := "tcp"
+	listen := servers.Relisten
 	if strings.HasPrefix(address, "/") {
-		network = "unix"
+		listen = func(path string) (net.Listener, error) { return net.Listen("unix", path) }
 	}
-	listener, err := net.Listen(network, cmp.Or(address, "127.0.0.1:0"))
+	listener, err := listen(cmp.Or(address, "127.0.0.1:0"))
 	if err != nil {
 		t.Fatal(err)
 	}
