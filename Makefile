@@ -21,7 +21,7 @@ binaries = mkdir -p '$(2)' && find '$(2)' -maxdepth 1 -type l -lname bellows-plu
 
 PACKAGES ?= ./...
 
-.PHONY: build generate lint lint-go lint-proto lint-python lint-typescript lint-workflows test test-all demo playground bench images test-image chart install-yaml wheel dist publish github-release soak
+.PHONY: build generate lint lint-go lint-proto lint-python lint-typescript lint-workflows test test-all fuzz demo playground bench images test-image chart install-yaml wheel dist publish github-release soak
 
 build:
 	@test -x bin/bellows || echo "Building Bellows and its plugins (a few minutes the first time)"
@@ -67,6 +67,11 @@ test-all: build
 	@GOOS=darwin GOARCH=arm64 go build ./sdk/... ./internal/... ./test/servers
 	@go -C test/release vet . && go -C test/release test -ldflags='-s -w' .
 	@RACE='$(RACE)' sh test/run.sh -short=false $(PACKAGES)
+
+FUZZTIME ?= 2m
+
+fuzz:
+	@sh test/fuzz.sh '$(FUZZTIME)' $(PACKAGES)
 
 demo: build
 	@go build -ldflags '-s -w' -o bin/test/ ./test/demo
