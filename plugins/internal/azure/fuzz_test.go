@@ -6,9 +6,10 @@ import (
 	"testing"
 )
 
+// marker takes the place of each $, so that an error which quotes the text shows.
+const marker = "c2VjcmV0"
+
 func FuzzParseConnection(f *testing.F) {
-	// The marker takes the place of each $, so that an error which quotes the text shows.
-	const marker = "c2VjcmV0"
 	for _, text := range []string{
 		"", "$", "https://a.queue.core.windows.net/?sig=$", `"AccountName=a;AccountKey=$"`, "AccountName=a;AccountKey=$!",
 		"DefaultEndpointsProtocol=$;AccountName=a;AccountKey=$;EndpointSuffix=core.chinacloudapi.cn",
@@ -35,6 +36,30 @@ func FuzzParseConnection(f *testing.F) {
 		}
 		if hasKey := a.name != "" && a.key.IsSet(); !hasKey && sent.Query().Get("sig") == "" {
 			t.Fatalf("requests to %q would carry no credential", sent)
+		}
+	})
+}
+
+func FuzzParseNamespace(f *testing.F) {
+	for _, text := range []string{
+		"Endpoint=sb://a.servicebus.windows.net/;SharedAccessKeyName=n;SharedAccessKey=$;EntityPath=q", "$",
+		"endpoint=sb://u:$@localhost:5672;SharedAccessSignature=SharedAccessSignature sr=a&sig=$;UseDevelopmentEmulator=true",
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		n, err := parseNamespace(strings.ReplaceAll(text, "$", marker))
+		if err != nil {
+			if strings.Contains(err.Error(), marker) {
+				t.Fatalf("the error quotes the connection string: %v", err)
+			}
+			return
+		}
+		if sent, err := url.Parse("https://" + n.Host + "/q"); err != nil || sent.Host != n.Host || sent.Hostname() == "" {
+			t.Fatalf("the host %q reads back as %q: %v", n.Host, sent, err)
+		}
+		if !n.key.IsSet() && !n.signature.IsSet() {
+			t.Fatal("requests would carry no credential")
 		}
 	})
 }

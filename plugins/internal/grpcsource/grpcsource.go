@@ -38,8 +38,13 @@ func Call(ctx context.Context, client *httpsource.Client, method string, message
 	if err := cmp.Or(response.Err(), statusOf(response, parameter)); err != nil {
 		return nil, err
 	}
+	return splitMessages(response.Body)
+}
+
+// splitMessages returns the messages of a reply's body that are not empty.
+func splitMessages(body []byte) ([][]byte, error) {
 	var messages [][]byte
-	for rest := response.Body; len(rest) > 0; {
+	for rest := body; len(rest) > 0; {
 		if len(rest) < prefixBytes || rest[0] != 0 || int64(binary.BigEndian.Uint32(rest[1:])) > int64(len(rest)-prefixBytes) {
 			return nil, errNotGRPC
 		}

@@ -43,7 +43,7 @@ func (j job) run(ctx context.Context, client *httpsource.Client) ([]float64, err
 	if err := timeseries.Failure(response, "query", "message"); err != nil {
 		return nil, err
 	}
-	points, err := pointsOf(response)
+	points, err := pointsOf(response.Body, response.Quote)
 	if err != nil {
 		return nil, err
 	}
@@ -61,9 +61,9 @@ func (j job) run(ctx context.Context, client *httpsource.Client) ([]float64, err
 }
 
 // pointsOf returns the points that have a value, if the job ran to its end.
-func pointsOf(response *httpsource.Response) ([]timeseries.Point, error) {
+func pointsOf(stream []byte, quote func(string) string) ([]timeseries.Point, error) {
 	var points []timeseries.Point
-	for kind, data := range events(response.Body) {
+	for kind, data := range events(stream) {
 		switch message := gjson.ParseBytes(data); {
 		case kind == "data":
 			at := message.Get("logicalTimestampMs").Int()
@@ -73,12 +73,12 @@ func pointsOf(response *httpsource.Response) ([]timeseries.Point, error) {
 				}
 			}
 		case kind == "error":
-			return nil, sdk.Invalid("query", "SignalFlow rejects it: %s", response.Quote(cmp.Or(message.Get("message").String(), message.Get("errors").Raw)))
+			return nil, sdk.Invalid("query", "SignalFlow rejects it: %s", quote(cmp.Or(message.Get("message").String(), message.Get("errors").Raw)))
 		case message.Get("message.messageCode").String() == "FIND_LIMITED_RESULT_SET":
 			return nil, sdk.Invalid("query", "matches more series than one job may read, so its value would be too low; add a filter")
 		case kind != "control-message":
 		case message.Get("event").String() == "CHANNEL_ABORT":
-			return nil, fmt.Errorf("the job was aborted: %s", response.Quote(message.Get("abortInfo.sf_job_abortReason").String()))
+			return nil, fmt.Errorf("the job was aborted: %s", quote(message.Get("abortInfo.sf_job_abortReason").String()))
 		case message.Get("event").String() == "END_OF_CHANNEL":
 			return points, nil
 		}
