@@ -62,3 +62,11 @@ func TestNoServerIsOfferedThePluginsFiles(t *testing.T) {
 		t.Errorf("got %v and the warnings %v, want allowAllFiles off with a warning", err, c.warnings)
 	}
 }
+
+func TestCommentsMayPrecedeAReadingStatement(t *testing.T) {
+	for _, query := range []string{"--\nSELECT 1", "-- a\r\n#\n(select 1)", "/**/ /** a\n*/ /*M a */ SHOW STATUS", "SELECT /*! STRAIGHT_JOIN */ 1"} {
+		if !isReading(query) {
+			t.Errorf("%q is refused", query)
+		}
+	}
+}

@@ -97,9 +97,18 @@ func isUnsupported(err error) bool {
 	return ok && (refusal.Number == notSupported || refusal.Number == syntaxError)
 }
 
-// readingStatement matches a statement that a rollback undoes, should it write after all.
-// It skips comments, but not those that the server runs, such as /*! ... */.
-var readingStatement = regexp.MustCompile(`(?is)^(?:[\s(]|(?:--\s|#)[^\n]*\n|/\*[^!*](?:[^*]|\*+[^*/])*\*+/)*(?:SELECT|WITH|SHOW|TABLE|VALUES)\b`)
+var (
+	// readingStatement matches a query as far as its first word, past any comments.
+	readingStatement = regexp.MustCompile(`(?i)^(?:[\s(]|(?:--(?:[ \t\r\f][^\n]*)?|#[^\n]*)\n|/\*(?:[^*]|\*+[^*/])*\*+/)*(?:SELECT|WITH|SHOW|TABLE|VALUES)\b`)
+	// executableComment starts a comment that the server runs. MariaDB adds /*M!, and TiDB /*T!.
+	executableComment = regexp.MustCompile(`/\*[MT]?!`)
+)
+
+// isReading reports whether a rollback undoes the statement, should it write after all.
+func isReading(query string) bool {
+	start := readingStatement.FindString(query)
+	return start != "" && !executableComment.MatchString(start)
+}
 
 // setLimit leaves a server that knows neither variable to the read's own deadline.
 func (c *conn) setLimit(ctx context.Context, limit time.Duration) error {
@@ -113,7 +122,7 @@ func (c *conn) setLimit(ctx context.Context, limit time.Duration) error {
 }
 
 func (c *conn) Query(ctx context.Context, text string) (result sqlsource.Result, err error) {
-	if c.noReadOnly && !readingStatement.MatchString(text) {
+	if c.noReadOnly && !isReading(text) {
 		return result, errNotSelect
 	}
 	rows, err := c.session.QueryContext(ctx, text, nil)

@@ -24,11 +24,14 @@ func FuzzParseConnection(f *testing.F) {
 }
 
 func FuzzReadingStatement(f *testing.F) {
-	for _, seed := range []string{"SELECT 1", "-- a\n# b\n/* c **/ (with t", "/*! DROP TABLE t */ SELECT 1", "/*M a */ SHOW x", "DROP TABLE t"} {
+	for _, seed := range []string{
+		"SELECT 1", "-- a\n# b\n/* c **/ (with t", "DROP TABLE t", "--\nCREATE TABLE t AS\nSELECT 1",
+		"/*! CREATE TABLE t AS */ SELECT 1", "/*M! CREATE TABLE t AS */ SELECT 1", "/*T! DROP */ TABLE t",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, query string) {
-		if !readingStatement.MatchString(query) {
+		if !isReading(query) {
 			return
 		}
 		rest := skipComments(query)
@@ -38,13 +41,15 @@ func FuzzReadingStatement(f *testing.F) {
 	})
 }
 
-// skipComments returns the query from the first text that MySQL or MariaDB runs, less opening brackets.
+// skipComments returns the query from the first text that MySQL, MariaDB or TiDB runs, less opening brackets.
 func skipComments(query string) string {
 	for {
 		switch query = strings.TrimLeft(query, "( \t\r\n\f"); {
 		case strings.HasPrefix(query, "#"), strings.HasPrefix(query, "--") && len(query) > 2 && query[2] <= ' ':
 			_, query, _ = strings.Cut(query, "\n")
-		case strings.HasPrefix(query, "/*") && !strings.HasPrefix(query, "/*!") && !strings.HasPrefix(query, "/*M!"):
+		case strings.HasPrefix(query, "/*!"), strings.HasPrefix(query, "/*M!"), strings.HasPrefix(query, "/*T!"):
+			return query
+		case strings.HasPrefix(query, "/*"):
 			_, query, _ = strings.Cut(query[2:], "*/")
 		default:
 			return query
