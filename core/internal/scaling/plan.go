@@ -23,7 +23,7 @@ type Observed struct {
 	// NotReady says that something other than a trigger is wrong, which forbids scale-in.
 	NotReady bool
 	HPA      HPA
-	// RacedWake, if set, is the count from before a wake that was written after the object's last edit.
+	// RacedWake, if set, is the count from before a wake that was written after a pause had been stored.
 	RacedWake *int32
 	// Budgeted says that a budget selects the object, and Ceiling is the most that the budgets allow, once they have said.
 	Budgeted bool

@@ -1,6 +1,7 @@
 package scaledobject
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -122,6 +123,7 @@ func (c *Controller) setReplicas(ctx context.Context, o *object, observed *obser
 func (o *object) scaled(observed *observation, from int32, d scaling.Decision) {
 	t, at := &o.target, o.target.lastWrite.at
 	t.replicas, t.replicasAt, t.lastWrite.unconfirmed, t.wake = &d.Replicas, at, nil, nil
+	t.original = cmp.Or(t.original, &from)
 	if t.memory != nil {
 		*t.memory = t.memory.Applied(observed.policy, from, d, at)
 		if s := o.snapshot.Load(); s != nil {

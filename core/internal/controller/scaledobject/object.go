@@ -46,7 +46,9 @@ type targetState struct {
 	listing     podListing
 
 	lastWrite write
-	// wake is set from an early wake until a status has been stored.
+	// original is the count before our first write, which may come before any status if that is refused.
+	original *int32
+	// wake is set from an early wake until a status has been stored, or the wake has been undone.
 	wake   *earlyWake
 	others otherWriters
 	// excessSince is when demand began to exceed the maximum.

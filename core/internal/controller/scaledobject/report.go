@@ -20,7 +20,7 @@ func (o *object) report(ctx context.Context, observed *observation, plan scaling
 	draft := o.Draft()
 	status, policy := &draft.Status, observed.policy
 	if observed.target != (workload.Target{}) {
-		setTarget(status, observed)
+		o.setTarget(status, observed)
 	}
 	switch {
 	case policy.Paused:
@@ -43,10 +43,11 @@ func (o *object) report(ctx context.Context, observed *observation, plan scaling
 		}
 	}
 	o.describeHPACount(&status.Reported, policy)
-	return o.Commit(ctx, draft, func(before, after *keda.ScaledObject) {
+	err := o.Commit(ctx, draft, func(before, after *keda.ScaledObject) { o.recordConditions(observed, before, after) })
+	if err == nil && plan.Reason != scaling.WakeUndone {
 		o.target.wake = nil
-		o.recordConditions(observed, before, after)
-	})
+	}
+	return err
 }
 
 // describeRunning fills in the status of an object that is neither paused nor refused.

@@ -25,10 +25,10 @@ const (
 )
 
 // setTarget records the workload, and its count before anything of ours changed it.
-func setTarget(status *keda.ScaledObjectStatus, observed *observation) {
+func (o *object) setTarget(status *keda.ScaledObjectStatus, observed *observation) {
 	target, resource := observed.target, observed.target.Resource
 	if status.OriginalReplicaCount == nil || !describesTarget(status, target) {
-		status.OriginalReplicaCount = new(observed.Replicas)
+		status.OriginalReplicaCount = cmp.Or(o.target.original, new(observed.Replicas))
 	}
 	status.ScaleTargetGVKR = &keda.GroupVersionKindResource{Group: resource.Group, Version: resource.Version, Kind: target.Kind, Resource: resource.Resource}
 	status.ScaleTargetName, status.ScaleTargetKind = target.Name, resource.Group+"/"+resource.Version+"."+target.Kind

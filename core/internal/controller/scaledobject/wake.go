@@ -15,6 +15,8 @@ type earlyWake struct {
 	from, to int32
 	// version is the resource version of that write.
 	version string
+	// raced says that a pause was stored before it. It outlasts later edits, so that a failed undo is retried.
+	raced bool
 }
 
 // canWakeFirst reports whether the count may be written before the status. The stored status must
@@ -37,18 +39,26 @@ func (c *Controller) wakeFirst(ctx context.Context, o *object, observed *observa
 		return false
 	}
 	written, _ := c.options.Workloads.Scale(ctx, o.Feed.Watcher, observed.target) // from memory
-	o.target.wake = &earlyWake{observed.Replicas, d.Replicas, written.Version}
+	o.target.wake = &earlyWake{from: observed.Replicas, to: d.Replicas, version: written.Version}
 	return true
 }
 
-// racedWake returns the count from before an early wake, if the object's last edit was stored before that wake.
+// racedWake returns the count from before an early wake, if a pause was stored before that wake.
 // Both versions are revisions of one etcd, and they are compared only until a status has been stored.
 func (o *object) racedWake(observed *observation) *int32 {
 	wake := o.target.wake
-	if wake == nil || observed.Replicas != wake.to {
+	if wake == nil {
 		return nil
 	}
-	if order, err := resourceversion.CompareResourceVersion(observed.so.ResourceVersion, wake.version); err != nil || order > 0 {
+	if !wake.raced && (observed.policy.Paused || observed.policy.PauseOut) {
+		order, err := resourceversion.CompareResourceVersion(observed.so.ResourceVersion, wake.version)
+		wake.raced = err == nil && order <= 0
+	}
+	// A step of the HPA follows from the wake, and is undone with it. A count that someone else set stands.
+	if hpa := observed.hpa; hpa != nil && hpa.Status.DesiredReplicas == observed.Replicas {
+		wake.to = observed.Replicas
+	}
+	if !wake.raced || observed.Replicas != wake.to {
 		return nil
 	}
 	return &wake.from

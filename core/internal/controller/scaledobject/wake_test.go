@@ -4,10 +4,12 @@ import (
 	"testing"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/workload"
 )
 
 var errEdited = apierrors.NewConflict(schema.GroupResource{}, "web", nil)
@@ -71,4 +73,57 @@ func TestAWakeIsUndoneOnlyByAPauseThatWasStoredBeforeIt(t *testing.T) {
 			})
 		}
 	}
+}
+
+// racePause runs a wake whose status write finds that the object was paused just before it. between runs before the core sees the pause.
+func racePause(w *world, pause string, between func()) {
+	w.set(func(s *state) { s.version = "9000" })
+	w.start()
+	w.pass(time.Second)
+	w.fail("status", errEdited)
+	w.load(50)
+	w.pass(10 * time.Second)
+	between()
+	w.annotate(pause, "true")
+	w.fail("status", nil)
+	w.pass(time.Minute)
+}
+
+func TestTheUndoingOfAWakeIsRetried(t *testing.T) {
+	for _, pause := range []string{keda.AnnotationPaused, keda.AnnotationPausedScaleOut} {
+		simulate(t, 0, direct, "pollingInterval: 10", func(w *world) {
+			racePause(w, pause, func() { w.fail("setReplicas", errRefused) })
+			w.wantCounts(5)
+			w.wantCondition(keda.ConditionReady, "False")
+			w.fail("setReplicas", nil)
+			w.pass(time.Minute)
+			w.wantCounts(5, 0)
+			w.wantCondition(keda.ConditionReady, "True")
+		})
+	}
+}
+
+func TestAStepAfterARacedWakeIsUndoneOnlyIfTheHPATookIt(t *testing.T) {
+	for hpaWants, want := range map[int32][]int32{5: {1, 0}, 1: {1}} {
+		simulate(t, 0, "", "pollingInterval: 10", func(w *world) {
+			racePause(w, keda.AnnotationPaused, func() {
+				w.scale(5, workload.Writer{})
+				w.editHPA(func(hpa *autoscalingv2.HorizontalPodAutoscaler) { hpa.Status.DesiredReplicas = hpaWants })
+			})
+			w.wantCounts(want...)
+		})
+	}
+}
+
+func TestTheOriginalCountOutlastsARefusedStatus(t *testing.T) {
+	simulate(t, 0, direct, "", func(w *world) {
+		w.fail("status", errRefused)
+		w.load(50)
+		w.start()
+		w.pass(time.Minute)
+		w.wantCounts(5)
+		w.fail("status", nil)
+		w.pass(time.Minute)
+		w.want("the original count", *w.object().Status.OriginalReplicaCount, 0)
+	})
 }
