@@ -6,8 +6,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
+	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -15,10 +18,14 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
 	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/messages"
+	"github.com/jcmturner/gokrb5/v8/types"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"google.golang.org/grpc/codes"
 
+	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/sdktest"
 	"github.com/bellows-autoscaler/bellows/test/servers"
 )
@@ -207,4 +214,31 @@ func TestKerberos(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantLag(t, plugin, fresh, 60)
+}
+
+func TestAReferralToAnUnnamedRealmIsNotLookedUp(t *testing.T) {
+	t.Parallel()
+	referral := messages.NewKRBError(types.PrincipalName{NameString: []string{"krbtgt"}}, "SHOP.TEST", errorcode.KDC_ERR_WRONG_REALM, "")
+	referral.CRealm = "other realm" // no DNS name, so that even a failure of this test sends no query
+	reply, err := referral.Marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	kdc, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer kdc.Close()
+	go func() {
+		if conn, err := kdc.Accept(); err == nil {
+			defer conn.Close()
+			_, _ = conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(reply))), reply...))
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}()
+	config := "[libdefaults]\ndns_lookup_kdc = true\nudp_preference_limit = 1\n[realms]\nSHOP.TEST = {\nkdc = " + kdc.Addr().String() + "\n}"
+	mechanism := kerberosMechanism{kerberosKeys{Realm: "SHOP.TEST", Config: config, Service: "kafka"}, account{Username: "alice", Password: sdk.NewSecret(password)}}
+	if _, _, err := mechanism.Authenticate(t.Context(), "127.0.0.1:9092"); !strings.Contains(fmt.Sprint(err), "no KDCs defined in configuration for realm other realm") {
+		t.Errorf("got %v, want the referral refused for lack of a checked KDC", err)
+	}
 }
