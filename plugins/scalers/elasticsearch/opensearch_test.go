@@ -55,8 +55,14 @@ func TestAgainstOpenSearch(t *testing.T) {
 			t.Errorf("%s: got %+v, %v; want %v", name, got, err, tc.value)
 		}
 	}
-	if got, err := plugin.Read(on("index", "absent-*")); err != nil || !got.Hold || got.NoData == "" {
-		t.Errorf("a pattern that matches nothing: got %+v, %v; want a hold", got, err)
+	for name, trigger := range map[string]sdktest.Trigger{
+		"a pattern that matches nothing": on("index", "absent-*"),
+		"an aggregation over it":         on("index", "absent-*", "query", fmt.Sprintf(average, 0), "valueLocation", "aggregations.a.value"),
+		"an average of nothing":          on("query", fmt.Sprintf(average, 9), "valueLocation", "aggregations.a.value"),
+	} {
+		if got, err := plugin.Read(trigger); err != nil || !got.Hold || got.NoData == "" {
+			t.Errorf("%s: got %+v, %v; want a hold", name, got, err)
+		}
 	}
 	if got, err := plugin.Read(on("index", "absent-*", "ignoreNullValues", "true")); err != nil || got.Hold || got.Active {
 		t.Errorf("with ignoreNullValues: got %+v, %v; want 0", got, err)
@@ -69,7 +75,7 @@ func TestAgainstOpenSearch(t *testing.T) {
 		"a missing index":        {on("index", "absent", "ignoreNullValues", "true"), codes.NotFound, "no such index"},
 		"a missing template":     {on("query", "", "searchTemplateName", "absent"), codes.NotFound, "absent"},
 		"a bad query":            {on("query", `{"query": {"mach": {}}}`), codes.InvalidArgument, "unknown query [mach]"},
-		"an average of nothing":  {on("query", fmt.Sprintf(average, 9), "valueLocation", "aggregations.a.value"), codes.FailedPrecondition, "no value"},
+		"an average of nothing":  {on("query", fmt.Sprintf(average, 9), "valueLocation", "aggregations.a.value", "ignoreNullValues", "false"), codes.FailedPrecondition, "null"},
 		"a shard that fails":     {on("index", "orders;few", "query", fmt.Sprintf(average, 0)), codes.Unavailable, "1 of 2 shards"},
 		"an unassigned shard":    {on("index", "half;few", "ignoreNullValues", "true"), codes.Unavailable, "of 3 shards"},
 		"the same in a template": {on("index", "half;few", "query", "", "searchTemplateName", "bounded"), codes.Unavailable, "of 3 shards"},

@@ -28,7 +28,7 @@ type search struct {
 	ValueLocation    string  `param:"valueLocation" from:"auth,metadata" doc:"The GJSON path of the value in the reply, such as hits.total.value."`
 	Target           float64 `param:"targetValue,target" from:"auth,metadata" doc:"The value that one replica handles."`
 	Activation       float64 `param:"activationTargetValue" default:"0" doc:"The trigger is active above this value."`
-	IgnoreNullValues bool    `param:"ignoreNullValues" doc:"Reads a null or missing value in a complete result as 0, and not as a failed read."`
+	IgnoreNullValues *bool   `param:"ignoreNullValues" doc:"What a null or missing value in a complete result means: true is 0 at once, and false a failed read. If it is not stated, null is 0 after a busy workload has kept its replicas for 30 minutes, and a missing value is a failed read."`
 	MetricName       string  `param:"metricName,optional" doc:"Ignored, as in KEDA."`
 
 	path string
@@ -92,8 +92,9 @@ func (s *search) scaler(kind string, c connection) (sdk.Scaler, error) {
 
 // A result is what a complete search gave at valueLocation.
 type result struct {
-	value  float64
-	absent bool
+	value float64
+	// null says that the value is null, and absent that the reply has nothing there.
+	null, absent bool
 	// capped says that the value is the number of hits, and that the server stopped counting there.
 	capped   bool
 	anyShard bool
@@ -122,7 +123,8 @@ func (s *search) run(ctx context.Context, client *httpsource.Client, query url.V
 	found := result{anyShard: anyShard}
 	err = response.Parse(func(body []byte) error {
 		value := gjson.GetBytes(body, s.ValueLocation)
-		if found.absent = value.Type == gjson.Null; found.absent {
+		if value.Type == gjson.Null {
+			found.null, found.absent = value.Exists(), !value.Exists()
 			return nil
 		}
 		// A path to the total has several spellings, so the values are compared.
@@ -151,13 +153,18 @@ func (s *search) readingOf(found result) (sdk.Reading, error) {
 	switch {
 	case found.capped:
 		return reading.OfPartialCount(found.value, s.Activation, "track_total_hits stops it")
-	case found.absent && found.anyShard:
-		noData = "the reply has no value at valueLocation"
-	case found.absent:
+	case (found.null || found.absent) && !found.anyShard:
 		noData = noIndex
-	case found.value == 0 && !found.anyShard && !s.IgnoreNullValues:
+	case found.null:
+		noData = "the value at valueLocation is null"
+	case found.absent && s.IgnoreNullValues == nil:
+		// A misspelt path must not pass for an idle source.
+		return sdk.Reading{}, sdk.NoData("the reply has nothing at valueLocation; check the path, or set ignoreNullValues to true if an idle source has nothing there")
+	case found.absent:
+		noData = "the reply has nothing at valueLocation"
+	case found.value == 0 && !found.anyShard && (s.IgnoreNullValues == nil || !*s.IgnoreNullValues):
 		// A pattern matches nothing before the day's first document, but also while its index is restored.
 		return reading.OfSeries(0, noIndex, s.Activation, nil)
 	}
-	return reading.OfSeries(found.value, noData, s.Activation, &s.IgnoreNullValues)
+	return reading.OfSeries(found.value, noData, s.Activation, s.IgnoreNullValues)
 }

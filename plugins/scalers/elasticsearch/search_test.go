@@ -105,9 +105,14 @@ func TestValues(t *testing.T) {
 			t.Errorf("%s: got %+v, %v; want %+v", location, got, err, want)
 		}
 	}
+	if got, err := plugin.Read(trigger("", address, "valueLocation", "null")); err != nil || got.NoData == "" || !got.Hold || got.Active {
+		t.Errorf("null: got %+v, %v; want a hold", got, err)
+	}
+	_, err := plugin.Read(trigger("", address, "valueLocation", "absent"))
+	sdktest.WantError(t, err, codes.FailedPrecondition, "nothing at valueLocation")
 	for _, location := range []string{"null", "absent"} {
-		_, err := plugin.Read(trigger("", address, "valueLocation", location))
-		sdktest.WantError(t, err, codes.FailedPrecondition, "no value at valueLocation")
+		_, err := plugin.Read(trigger("", address, "valueLocation", location, "ignoreNullValues", "false"))
+		sdktest.WantError(t, err, codes.FailedPrecondition, "at valueLocation")
 		if got, err := plugin.Read(trigger("", address, "valueLocation", location, "ignoreNullValues", "true")); err != nil || got.NoData == "" || got.Hold || got.Active {
 			t.Errorf("%s: got %+v, %v; want 0 at once", location, got, err)
 		}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bellows-autoscaler/bellows/plugins/internal/gcpclient"
+	"github.com/bellows-autoscaler/bellows/plugins/internal/reading"
+	"github.com/bellows-autoscaler/bellows/plugins/internal/timeseries"
 	"github.com/bellows-autoscaler/bellows/sdk"
 )
 
@@ -19,6 +21,7 @@ type cloudTasksConfig struct {
 	Target     float64 `param:"value,target" default:"100" doc:"Tasks for one replica."`
 	Activation float64 `param:"activationValue" default:"0" doc:"The trigger is active above this many tasks."`
 	Minutes    int64   `param:"filterDuration,optional" doc:"How many minutes back to look for the newest point. It is at least 5, and at most six weeks."`
+	timeseries.Nulls
 	gcpclient.Params
 
 	query query
@@ -46,7 +49,8 @@ func openCloudTasks(_ context.Context, c cloudTasksConfig) (sdk.Scaler, error) {
 
 func (c *cloudTasksConfig) reading(all []series) (sdk.Reading, error) {
 	if len(all) == 0 {
-		return sdk.Reading{}, sdk.NoData("Cloud Monitoring has no depth for the queue %s in %s in the last %v; check queueName, projectID and location", c.Queue, c.Project, c.query.window)
+		why := fmt.Sprintf("Cloud Monitoring has no depth for the queue %s in %s in the last %v", c.Queue, c.Project, c.query.window)
+		return reading.OfSeries(0, why, c.Activation, c.IgnoreNullValues)
 	}
 	var locations []string
 	for _, s := range all {

@@ -24,8 +24,8 @@ type pubSubConfig struct {
 	Activation   float64       `param:"activationValue" default:"0" doc:"The trigger is active above this value."`
 	Aggregation  *aggregation  `param:"aggregation" doc:"For a metric whose values are distributions: count, sum, mean, median, variance, stddev, or percentile0 to percentile100."`
 	Horizon      time.Duration `param:"timeHorizon,optional" doc:"How far back to look for the newest point. It is at least 5m, or 8m with aggregation, and at most six weeks."`
-	ValueIfNull  *float64      `param:"valueIfNull" doc:"The value when there is no point in that time. Without it, the read fails."`
-	Size         string        `param:"subscriptionSize" refuse:"KEDA 2.20 removed it; give the number as value"`
+	noSeries
+	Size string `param:"subscriptionSize" refuse:"KEDA 2.20 removed it; give the number as value"`
 	gcpclient.Params
 
 	// kind is "subscription" or "topic". The project is empty for the login's own.
@@ -126,8 +126,10 @@ func (c *pubSubConfig) query(ctx context.Context) (query, error) {
 func (c *pubSubConfig) reading(q query, all []series) (sdk.Reading, error) {
 	if len(all) == 0 {
 		why := fmt.Sprintf("Cloud Monitoring has no point of %s for the %s %s in %s in the last %v", c.metric, c.kind, c.id, q.project, q.window)
-		empty, err := emptyReading(why, c.ValueIfNull, c.Activation)
-		empty.Hold = empty.NoData != "" && slices.Contains(backlogMetrics, c.metric)
+		empty, err := c.emptyReading(why, c.Activation)
+		if c.ValueIfNull != nil {
+			empty.Hold = empty.NoData != "" && slices.Contains(backlogMetrics, c.metric)
+		}
 		return empty, err
 	}
 	value, err := c.value(all)

@@ -125,7 +125,6 @@ func TestPubSubReadsThatFail(t *testing.T) {
 		trigger sdktest.Trigger
 		code    codes.Code
 	}{
-		"set valueIfNull":              {subscription(keys{"subscriptionName": "typo"}), codes.FailedPrecondition},
 		"check subscriptionName, mode": {subscription(keys{"mode": "Typo", "valueIfNull": "0"}), codes.NotFound},
 		"are not numbers":              {subscription(keys{"mode": "DeliveryLatencyHealthScore"}), codes.InvalidArgument},
 		"more than 10 pages":           {subscription(keys{"subscriptionName": "long", "timeHorizon": "1h"}), codes.InvalidArgument},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bellows-autoscaler/bellows/plugins/internal/gcpclient"
 	"github.com/bellows-autoscaler/bellows/plugins/internal/reading"
+	"github.com/bellows-autoscaler/bellows/plugins/internal/timeseries"
 	"github.com/bellows-autoscaler/bellows/sdk"
 )
 
@@ -138,13 +139,18 @@ func datedReading(all []series, value, activation float64) sdk.Reading {
 	return result
 }
 
-// emptyReading is the result of a query that found no series, under the key valueIfNull.
-func emptyReading(why string, valueIfNull *float64, activation float64) (sdk.Reading, error) {
-	if valueIfNull == nil {
-		return sdk.Reading{}, sdk.NoData("%s; check the names and the project, or set valueIfNull if an idle source has no data", why)
+// noSeries holds the keys that say what it means if a query finds no series.
+type noSeries struct {
+	ValueIfNull *float64 `param:"valueIfNull" doc:"The value when there is no point in that time. It takes the place of ignoreNullValues."`
+	timeseries.Nulls
+}
+
+func (n noSeries) emptyReading(why string, activation float64) (sdk.Reading, error) {
+	if n.ValueIfNull == nil {
+		return reading.OfSeries(0, why, activation, n.IgnoreNullValues)
 	}
-	result := reading.Of(*valueIfNull, activation)
-	if *valueIfNull == 0 {
+	result := reading.Of(*n.ValueIfNull, activation)
+	if *n.ValueIfNull == 0 {
 		result.NoData = why
 	}
 	return result, nil

@@ -14,15 +14,15 @@ import (
 )
 
 type stackdriverConfig struct {
-	Project     string   `param:"projectId" doc:"The project to ask."`
-	Filter      string   `param:"filter" doc:"A Monitoring filter that selects one metric type."`
-	Target      float64  `param:"targetValue,target" default:"5" doc:"The metric's value for one replica."`
-	Activation  float64  `param:"activationTargetValue" default:"0" doc:"The trigger is active above this value."`
-	Minutes     int64    `param:"filterDuration" default:"5" doc:"How many minutes back to look for the newest point, up to six weeks."`
-	ValueIfNull *float64 `param:"valueIfNull" doc:"The value when there is no point in that time. Without it, the read fails."`
-	Period      int64    `param:"alignmentPeriodSeconds,optional" doc:"The period that the aligner turns into one point, at least 60."`
-	Aligner     string   `param:"alignmentAligner" default:"none" enum:"none,delta,rate,interpolate,next_older,min,max,mean,count,sum,stddev,count_true,count_false,fraction_true,percentile_99,percentile_95,percentile_50,percentile_05,percent_change" doc:"How the points of one series in a period are combined."`
-	Reducer     string   `param:"alignmentReducer" default:"none" enum:"none,mean,min,max,sum,stddev,count,count_true,count_false,fraction_true,percentile_99,percentile_95,percentile_50,percentile_05" doc:"How several series are combined into one. It needs an aligner."`
+	Project    string  `param:"projectId" doc:"The project to ask."`
+	Filter     string  `param:"filter" doc:"A Monitoring filter that selects one metric type."`
+	Target     float64 `param:"targetValue,target" default:"5" doc:"The metric's value for one replica."`
+	Activation float64 `param:"activationTargetValue" default:"0" doc:"The trigger is active above this value."`
+	Minutes    int64   `param:"filterDuration" default:"5" doc:"How many minutes back to look for the newest point, up to six weeks."`
+	noSeries
+	Period  int64  `param:"alignmentPeriodSeconds,optional" doc:"The period that the aligner turns into one point, at least 60."`
+	Aligner string `param:"alignmentAligner" default:"none" enum:"none,delta,rate,interpolate,next_older,min,max,mean,count,sum,stddev,count_true,count_false,fraction_true,percentile_99,percentile_95,percentile_50,percentile_05,percent_change" doc:"How the points of one series in a period are combined."`
+	Reducer string `param:"alignmentReducer" default:"none" enum:"none,mean,min,max,sum,stddev,count,count_true,count_false,fraction_true,percentile_99,percentile_95,percentile_50,percentile_05" doc:"How several series are combined into one. It needs an aligner."`
 	gcpclient.Params
 
 	query query
@@ -74,7 +74,7 @@ func openStackdriver(_ context.Context, c stackdriverConfig) (sdk.Scaler, error)
 
 func (c *stackdriverConfig) reading(all []series) (sdk.Reading, error) {
 	if len(all) == 0 {
-		return emptyReading(fmt.Sprintf("Cloud Monitoring has no point for the filter in %s in the last %v", c.Project, c.query.window), c.ValueIfNull, c.Activation)
+		return c.emptyReading(fmt.Sprintf("Cloud Monitoring has no point for the filter in %s in the last %v", c.Project, c.query.window), c.Activation)
 	}
 	value, err := combine(all, math.Max, "set alignmentPeriodSeconds, and an aligner or a reducer that gives a number, such as percentile_99")
 	if err != nil {

@@ -36,8 +36,24 @@ func TestCloudTasks(t *testing.T) {
 	f.want(t, queue(keys{"queueName": "twin", "location": "europe-west1"}), active(2))
 	_, err := f.plugin.Read(queue(keys{"queueName": "twin"}))
 	sdktest.WantError(t, err, codes.InvalidArgument, "location: is required", "europe-west1, us-east1")
-	_, err = f.plugin.Read(queue(keys{"queueName": "typo"}))
-	sdktest.WantError(t, err, codes.FailedPrecondition, "no depth for the queue typo")
+}
+
+func TestNoSeriesFollowsTheRuleForNoData(t *testing.T) {
+	f := startMonitoring(t, depth("other", "", integers(1)), pubSubSeries("subscription", "num_undelivered_messages", "GAUGE", "", integers(1)).with("subscription_id", "other"))
+	for why, with := range map[string]func(keys) sdktest.Trigger{
+		"no depth for the queue emails":        queue,
+		"no point of num_undelivered_messages": subscription,
+		"no point for the filter": func(more keys) sdktest.Trigger {
+			more["filter"] = depthFilter + ` AND resource.labels.queue_id="idle"`
+			return filtered(more)
+		},
+	} {
+		f.want(t, with(keys{}), sdk.Reading{NoData: why, Hold: true})
+		f.want(t, with(keys{"ignoreNullValues": "true"}), sdk.Reading{NoData: why})
+		_, err := f.plugin.Read(with(keys{"ignoreNullValues": "false"}))
+		sdktest.WantError(t, err, codes.FailedPrecondition, why)
+	}
+	f.want(t, subscription(keys{"ignoreNullValues": "false", "valueIfNull": "2"}), active(2))
 }
 
 func TestStackdriver(t *testing.T) {
@@ -60,7 +76,6 @@ func TestStackdriver(t *testing.T) {
 		code   codes.Code
 	}{
 		"filter had an invalid value": {"metric.type", codes.InvalidArgument},
-		"set valueIfNull":             {of("typo"), codes.FailedPrecondition},
 		"NaN":                         {of("undefined"), codes.FailedPrecondition},
 	} {
 		_, err := f.plugin.Read(filtered(keys{"filter": tc.filter}))
