@@ -13,12 +13,6 @@ import (
 // AnyHost is the pattern that matches every host.
 const AnyHost = "*"
 
-// isCatchAll reports whether a pattern is * or a whole top-level domain, such as *.com, which is hardly narrower.
-func isCatchAll(pattern string) bool {
-	domain, wildcard := strings.CutPrefix(pattern, "*.")
-	return pattern == AnyHost || wildcard && !strings.Contains(domain, ".")
-}
-
 // A Request is the parts of an HTTP request that routing looks at.
 type Request struct {
 	host, path string
@@ -28,18 +22,11 @@ type Request struct {
 // NewRequest normalizes the host and the path. Dot segments are resolved, so
 // that a request belongs to the route of the path that a server takes it for.
 func NewRequest(host, decodedPath string, header http.Header) Request {
-	return Request{normalizeHost(host), normalizePath(decodedPath), header}
+	return Request{v1beta1.NormalizeHost(host), normalizePath(decodedPath), header}
 }
 
 // Path returns the resolved path, without slashes at either end.
 func (r Request) Path() string { return r.path }
-
-func normalizeHost(host string) string {
-	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
-		host = host[:colon]
-	}
-	return strings.ToLower(strings.TrimSuffix(host, "."))
-}
 
 func normalizePath(p string) string {
 	if !strings.HasPrefix(p, "/") {
@@ -76,7 +63,7 @@ func compile(rules []v1beta1.Rule) (matchers []matcher) {
 			hosts = []string{AnyHost}
 		}
 		for _, host := range hosts {
-			m.host = cmp.Or(normalizeHost(host), AnyHost)
+			m.host = cmp.Or(v1beta1.NormalizeHost(host), AnyHost)
 			matchers = append(matchers, m)
 		}
 	}

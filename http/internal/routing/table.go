@@ -58,7 +58,7 @@ func (t *Table) assignHosts(bySeniority []*Route, catchAll []string) {
 	for _, recordedOnly := range []bool{true, false} {
 		for _, route := range bySeniority {
 			for _, m := range route.matchers {
-				barred := isCatchAll(m.host) && len(catchAll) > 0 && !slices.Contains(catchAll, route.Namespace)
+				barred := v1beta1.IsCatchAll(m.host) && len(catchAll) > 0 && !slices.Contains(catchAll, route.Namespace)
 				if t.hosts[m.host] != nil || barred || recordedOnly && !route.records(m.host) {
 					continue
 				}

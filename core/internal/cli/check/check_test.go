@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -145,5 +146,33 @@ func TestTheDefinitionsUseOnlyWhatIsChecked(t *testing.T) {
 		"set exactly one", "set exactly one", "set exactly one", "set exactly one", "set fallback, placeholder",
 	}, slices.Sorted(slices.Values(rules))); diff != "" {
 		t.Errorf("each rule in CEL needs its twin in Go: %s", diff)
+	}
+}
+
+func TestACatchAllRouteIsFineWhereTheProxyServesIt(t *testing.T) {
+	const manifests = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: bellows-http, namespace: core}
+spec: {template: {spec: {containers: [{name: http, args: ["--proxy-listen=:8080", "FLAG"]}]}}}
+---
+{apiVersion: http.keda.sh/v1alpha1, kind: HTTPScaledObject, metadata: {name: any, namespace: HOME}, spec: {scaleTargetRef: {name: web, service: web, port: 80}}}
+`
+	beside := options
+	beside.CoreNamespace = "core"
+	for _, tc := range []struct {
+		flag, namespace string
+		warns           bool
+	}{
+		{"--listen=:9090", "core", false},
+		{"--listen=:9090", "shop", true},
+		{"--catch-all-namespaces=edge,shop", "shop", false},
+		{"--catch-all-namespaces=edge,shop", "core", true},
+	} {
+		text := strings.NewReplacer("FLAG", tc.flag, "HOME", tc.namespace).Replace(manifests)
+		report, err := Files(t.Context(), manifest.Load([]string{"-"}, strings.NewReader(text)), beside)
+		if err != nil || report.Checked != 1 || strings.Contains(fmt.Sprint(report.Findings), "catchAllNamespaces") != tc.warns {
+			t.Errorf("%+v: got %+v, %v", tc, report, err)
+		}
 	}
 }

@@ -22,6 +22,9 @@ func (c *checker) interceptorRoute(ctx context.Context, o *object, spec *httpv1b
 	if len(spec.Rules) == 0 {
 		o.ruleFinding(Warning, at("spec.rules"), "the route has no rules, so it matches no request; add one")
 	}
+	for i, rule := range spec.Rules {
+		c.routeHosts(ctx, o, at("spec.rules").to(manifest.Index(i), "hosts"), rule.Hosts)
+	}
 	c.routeService(ctx, o, at("spec.target.service"), spec.Target.Service, spec.Target.ServicePort)
 	if cold := spec.ColdStart; cold != nil && cold.Fallback != nil && cold.Fallback.Service != nil {
 		c.routeService(ctx, o, at("spec.coldStart.fallback.service.name"), cold.Fallback.Service.Name, cold.Fallback.Service.ServicePort)
@@ -30,6 +33,7 @@ func (c *checker) interceptorRoute(ctx context.Context, o *object, spec *httpv1b
 
 func (c *checker) httpScaledObject(ctx context.Context, o *object, typed *httpv1alpha1.HTTPScaledObject) {
 	o.addRouteProblems(typed.Problems())
+	c.routeHosts(ctx, o, at("spec.hosts"), typed.Spec.Hosts)
 	target := typed.Spec.ScaleTargetRef
 	c.routeService(ctx, o, at("spec.scaleTargetRef.service"), target.Service, target.ServicePort)
 	if failover := typed.Spec.ColdStartTimeoutFailoverRef; failover != nil {
@@ -48,6 +52,23 @@ func (o *object) addRouteProblems(problems httpv1beta1.Problems) {
 		// A field that the schema refused is missing here, which is no second mistake.
 		if !slices.ContainsFunc(o.rejected, func(rejected path) bool { return len(rejected) > len(p) && slices.Equal(rejected[:len(p)], p) }) {
 			o.ruleFinding(Error, p, "%s", problem)
+		}
+	}
+}
+
+// routeHosts warns of a rule that matches every host, unless its namespace is known to be allowed one.
+func (c *checker) routeHosts(ctx context.Context, o *object, p path, hosts []string) {
+	warn := func(p path, what string) {
+		if !slices.Contains(c.catchAllNamespaces(ctx), o.namespace) {
+			o.ruleFinding(Warning, p, "%s, and gets requests only if its namespace is in the chart's http.catchAllNamespaces; list its hosts, or have the namespace added there", what)
+		}
+	}
+	if len(hosts) == 0 {
+		warn(p, "a rule with no hosts matches every host")
+	}
+	for i, host := range hosts {
+		if httpv1beta1.IsCatchAll(httpv1beta1.NormalizeHost(host)) {
+			warn(p.to(manifest.Index(i)), "the rule matches every host, or a whole top-level domain")
 		}
 	}
 }

@@ -29,6 +29,6 @@ kind: TriggerAuthenticationList
 items:
   - {metadata: {name: implied}, spec: {podIdentity: {provider: none}}}
 ---
-{apiVersion: http.keda.sh/v1alpha1, kind: HTTPScaledObject, metadata: {name: other}, spec: {scaleTargetRef: {name: other, service: other, port: 80}}}
+{apiVersion: http.keda.sh/v1alpha1, kind: HTTPScaledObject, metadata: {name: other}, spec: {hosts: [other.example.com], scaleTargetRef: {name: other, service: other, port: 80}}}
 ---
 {apiVersion: example.com/v1, kind: ScaledObject, metadata: {name: other}}

@@ -13,6 +13,9 @@ spec:
     - hosts:
         - "*.example.com"
         - https://example.com #error: matches no request
+        - "*" #warning: http.catchAllNamespaces
+        - "*.com." #warning: http.catchAllNamespaces
+    - paths: [{value: /api}] #warning: http.catchAllNamespaces
   scalingMetric: {} #error: set concurrency, requestRate or both
   timeouts:
     readiness: soon #error: is not in a valid form
@@ -24,7 +27,7 @@ spec:
 apiVersion: http.keda.sh/v1alpha1
 kind: HTTPScaledObject
 metadata: {name: older}
-spec:
+spec: #warning: http.catchAllNamespaces
   scaleTargetRef: {name: app, service: storefrond, port: 80, portName: http} #error: exactly one of port and portName #warning: did you mean "storefront"
   replicas: {min: 5, max: 2} #error: is above replicas.max
 ---
