@@ -142,6 +142,20 @@ class Reads(Case):
         await self.fails(self.read(), StatusCode.DEADLINE_EXCEEDED, "did not answer within 0.05s")
         await asyncio.wait_for(cancelled.wait(), PATIENCE)
 
+    async def test_a_coroutine_that_opens_too_long_is_cancelled(self):
+        cancelled = asyncio.Event()
+
+        async def hang(_config):
+            try:
+                await asyncio.Future()
+            finally:
+                cancelled.set()
+
+        self.serve(open_scaler=hang)
+        with mock.patch("bellows_sdk._define.OPEN_LIMIT", 0.01):
+            await self.fails(self.read(), StatusCode.DEADLINE_EXCEEDED, "did not open the trigger within 0.01s")
+        self.assertTrue(cancelled.is_set())
+
     async def test_a_stuck_thread_is_answered_for_and_its_instance_replaced(self):
         freed = threading.Event()
         self.addCleanup(freed.set)

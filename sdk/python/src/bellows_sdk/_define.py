@@ -1,5 +1,6 @@
 """A trigger type: its parameters, and how a trigger becomes a Scaler."""
 
+import asyncio
 import dataclasses
 import inspect
 import math
@@ -9,12 +10,15 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ._contract import v1
-from ._errors import MISTAKES, Bug, Fault, Invalid, Refusal, describe, leaves
+from ._errors import MISTAKES, Bug, Fault, Invalid, Late, Refusal, describe, leaves
 from ._running import run
 from ._scaler import Scaler
 from ._schema import Schema
 
 C = TypeVar("C")
+
+OPEN_LIMIT = 10.0
+"""How long a coroutine may take to open a trigger. Nothing can stop a thread."""
 
 # KEDA replaces the first six, and an adopted HPA must keep its names. No HPA can carry a control character.
 _METRIC_NAMES = dict.fromkeys([*b"/.:%()", *range(0x20), *range(0x7F, 0xA0)], "-")
@@ -68,9 +72,14 @@ def define(
 
     async def build(trigger: v1.Trigger) -> Scaler:
         values = schema.decode(trigger)
+        deadline = asyncio.timeout(OPEN_LIMIT if inspect.iscoroutinefunction(open_scaler) else None)
         try:
-            scaler: Scaler = await run(open_scaler, config(**values))
+            async with deadline:
+                scaler: Scaler = await run(open_scaler, config(**values))
         except Exception as error:
+            if deadline.expired():
+                late = f"the {name} plugin did not open the trigger within {OPEN_LIMIT:g}s; it should connect in read"
+                raise Late(late) from None
             parts = list(leaves(error))
             if any(isinstance(part, MISTAKES) for part in parts):
                 raise
