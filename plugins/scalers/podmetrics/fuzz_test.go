@@ -17,6 +17,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("jobs", "# TYPE jobs gauge\nup 1\njobs{state=\"queued\"} 3\njobs{state=\"a\\n\"} 1e3 17\njobs_total 9\n")
 	f.Add(`jobs{state=~"q.*",queue!='a'}`, "jobs{state=\"queued\",} 3\njobs NaN\n")
 	f.Add(`{"my.jobs"}`, "{\"my.jobs\",a=\"b\"} 2\n")
+	f.Add("jobs", "up 1\njobs 1\n{\"jobs\",a=\"b\"} 2\n{a=\"c\",\"jobs\"} 3\n")
 	f.Fuzz(func(t *testing.T, metric, reply string) {
 		selector, err := exposition.ParseSelector(metric)
 		if err != nil {

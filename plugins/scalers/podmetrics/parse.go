@@ -90,7 +90,7 @@ func (p *parser) addLine(line []byte) error {
 	if declaration, ok := bytes.CutPrefix(line, []byte("# TYPE ")); ok {
 		p.addType(declaration)
 	}
-	if len(line) == 0 || line[0] == '#' || (p.recognised && !slices.ContainsFunc(p.names, func(name []byte) bool { return bytes.HasPrefix(line, name) })) {
+	if len(line) == 0 || line[0] == '#' || p.recognised && !p.mayMatch(line) {
 		return nil
 	}
 	labels, value, ok := exposition.ParseSample(&p.text, line)
@@ -106,6 +106,13 @@ func (p *parser) addLine(line []byte) error {
 	}
 	p.series[model.LabelsToSignature(labels)] = value
 	return nil
+}
+
+// mayMatch reports whether a sample's line has one of the names. A name in quotes is anywhere among the labels.
+func (p *parser) mayMatch(line []byte) bool {
+	return slices.ContainsFunc(p.names, func(name []byte) bool {
+		return bytes.HasPrefix(line, name) || line[0] == '{' && bytes.Contains(line, name)
+	})
 }
 
 // addType reads "NAME TYPE". The count, sum and buckets of a histogram or summary are counters too.
