@@ -57,6 +57,7 @@ func (c *config) Validate() error {
 		key, text = "host", (&url.URL{Scheme: "clickhouse", User: url.UserPassword(c.User, c.Password.Reveal()), Host: address, Path: "/" + c.Database}).String()
 	}
 	if c.TLS || strings.HasPrefix(text, "https://") {
+		text, _, _ = strings.Cut(text, "#") // the driver ignores a fragment, and would ignore an option after it
 		address, query, _ := strings.Cut(text, "?")
 		text = address + "?secure=true&" + query // the driver takes an option's first value
 	}

@@ -10,7 +10,10 @@ import (
 func FuzzConnection(f *testing.F) {
 	// The marker takes the place of each $, so that an error which quotes the text shows.
 	const marker = "c2VjcmV0"
-	for _, seed := range []string{"clickhouse://u:$@a,b:9440/db?secure=false&compress=lz4", "https://u:$@a/db?skip_verify=true", "http://a?password=$&debug=true", "tcp://u:$%@a"} {
+	for _, seed := range []string{
+		"clickhouse://u:$@a,b:9440/db?secure=false&compress=lz4", "https://u:$@a/db?skip_verify=true", "http://a?password=$&debug=true", "tcp://u:$%@a",
+		"clickhouse://u:$@a/db#1",
+	} {
 		f.Add(seed, true)
 		f.Add(seed, false)
 	}
