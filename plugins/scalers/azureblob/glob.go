@@ -30,8 +30,8 @@ func globToRegexp(pattern string) (*regexp.Regexp, error) {
 		case token == "}" && depth > 0:
 			depth--
 			out.WriteString(")")
-		case token == "[":
-			out.WriteString("(") // it is not closed, and so fails to compile
+		case token == "[", token == "[!]":
+			out.WriteString("(") // the class is not closed, or is empty, and so fails to compile
 		case strings.HasPrefix(token, "[!"):
 			out.WriteString("[^" + classEscapes.Replace(token[2:]))
 		case strings.HasPrefix(token, "["):

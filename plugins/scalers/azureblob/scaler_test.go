@@ -135,7 +135,7 @@ func TestTheSpec(t *testing.T) {
 	if err != nil || spec.GetMetrics()[0].GetName() != "azure-blob-uploads" || spec.GetMetrics()[0].GetTarget() != 5 || spec.GetHosts().GetNames()[0] != "shop.blob.core.windows.net:443" {
 		t.Errorf("got %v, %v", spec, err)
 	}
-	for _, bad := range [][2]string{{"blobContainerName", "a/b"}, {"globPattern", "[a"}, {"globPattern", "{a,b"}, {"globPattern", strings.Repeat("a", 1025)}} {
+	for _, bad := range [][2]string{{"blobContainerName", "a/b"}, {"globPattern", "[a"}, {"globPattern", "[!][a]"}, {"globPattern", "{a,b"}, {"globPattern", strings.Repeat("a", 1025)}} {
 		_, err := plugin.Spec(trigger(shop, keys{bad[0]: bad[1]}))
 		sdktest.WantError(t, err, codes.InvalidArgument, bad[0]+": ")
 	}
