@@ -3,8 +3,6 @@ package install
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,19 +44,9 @@ type helmRelease struct {
 func newRelease(t *testing.T, install *harness.Install) *helmRelease {
 	r := &helmRelease{Case: install.CaseIn(t, harness.CoreNamespace), t: t, program: servers.Helm, ports: map[string]int{}, images: map[string]image{}}
 	for _, name := range []string{"api", "webhooks"} {
-		r.ports[name] = servers.Port(t)
-		listener, err := net.Listen("tcp", servers.Loopback(r.ports[name]))
-		must(t, err)
-		t.Cleanup(func() { listener.Close() })
-		go r.route(listener, name)
+		r.ports[name] = harness.NewService(t, func() []string { return r.endpoints(name) }).Port
 	}
 	return r
-}
-
-// helmEnv keeps Helm from the settings and the cluster of the person who runs the tests.
-func helmEnv(t *testing.T, kubeconfig string) []string {
-	home := t.TempDir()
-	return []string{"KUBECONFIG=" + kubeconfig, "HOME=" + home, "HELM_CACHE_HOME=" + home, "HELM_CONFIG_HOME=" + home, "HELM_DATA_HOME=" + home}
 }
 
 func valuesFile(t *testing.T, values string) string {
@@ -70,7 +58,7 @@ func valuesFile(t *testing.T, values string) string {
 
 func (r *helmRelease) helm(args ...string) {
 	r.t.Helper()
-	run(r.t, "", helmEnv(r.t, r.Cluster.Kubeconfig), servers.Require(r.t, r.program), args...)
+	r.Helm(r.program, args...)
 }
 
 // deploy installs or upgrades the packaged chart, and runs the pods that the cluster makes of it.
@@ -114,32 +102,13 @@ func (r *helmRelease) replacePods(pods []*pod) {
 	}
 }
 
-// route hands each connection to the next pod.
-func (r *helmRelease) route(listener net.Listener, port string) {
-	for turn := 0; ; turn++ {
-		caller, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		r.mu.Lock()
-		pods := r.pods
-		r.mu.Unlock()
-		go func() {
-			defer caller.Close()
-			if len(pods) == 0 {
-				return
-			}
-			backend, err := net.Dial("tcp", pods[turn%len(pods)].addresses[port])
-			if err != nil {
-				return
-			}
-			go func() {
-				defer backend.Close()
-				_, _ = io.Copy(backend, caller)
-			}()
-			_, _ = io.Copy(caller, backend)
-		}()
+func (r *helmRelease) endpoints(port string) (addresses []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, p := range r.pods {
+		addresses = append(addresses, p.addresses[port])
 	}
+	return addresses
 }
 
 func apiService(name string) *unstructured.Unstructured {

@@ -9,11 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/bellows-autoscaler/bellows/test/harness"
 	"github.com/bellows-autoscaler/bellows/test/servers"
@@ -70,7 +66,7 @@ func (r *helmRelease) runContainer(p *pod, container corev1.Container) *servers.
 		case "/tmp":
 			mounted = append(mounted, "TMPDIR=/tmp")
 		case tokenMount:
-			r.writeLogin(p, filepath.Join(p.volumes[mount.Name], "kubeconfig"))
+			r.WriteLogin(filepath.Join(p.volumes[mount.Name], "kubeconfig"), p.Spec.ServiceAccountName, r.Cluster.Config.Host, r.Cluster.Config.CAData)
 			mounted = append(mounted, "KUBECONFIG="+tokenMount+"/kubeconfig")
 		}
 	}
@@ -95,18 +91,6 @@ func (r *helmRelease) environment(container corev1.Container) (env []string) {
 		env = append(env, variable.Name+"="+variable.Value)
 	}
 	return env
-}
-
-func (r *helmRelease) writeLogin(p *pod, path string) {
-	request := &authenticationv1.TokenRequest{}
-	reply, err := r.Cluster.Clientset.CoreV1().ServiceAccounts(p.Namespace).CreateToken(r.t.Context(), p.Spec.ServiceAccountName, request, metav1.CreateOptions{})
-	must(r.t, err)
-	must(r.t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"pod": {Server: r.Cluster.Config.Host, CertificateAuthorityData: r.Cluster.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"pod": {Token: reply.Status.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{"pod": {Cluster: "pod", AuthInfo: "pod"}},
-		CurrentContext: "pod",
-	}, path))
 }
 
 func (p *pod) get(port, path string) (string, error) {

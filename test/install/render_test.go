@@ -24,7 +24,7 @@ func helmTemplate(t *testing.T, values string) (string, error) {
 func templateWith(t *testing.T, helm *servers.Program, chart, values string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), servers.Require(t, helm), "template", "west", chart, "--kube-version=1.30.0",
 		"--namespace=scaling", "--set=crds=false", "--values", valuesFile(t, values))
-	cmd.Env = append(os.Environ(), helmEnv(t, filepath.Join(t.TempDir(), "none"))...)
+	cmd.Env = append(os.Environ(), harness.HelmEnv(t, filepath.Join(t.TempDir(), "none"))...)
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }

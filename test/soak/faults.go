@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
-
-	"github.com/bellows-autoscaler/bellows/test/soak/observer"
 )
 
 const (
 	plugin = "bellows-scaler-prometheus"
 	// apiServerRest is the time after which Kubernetes' informers forget their backoff.
-	apiServerRest = 2 * time.Minute
+	apiServerRest  = 2 * time.Minute
+	everyFaultFrom = time.Minute
 
 	faultsStream = 101
 )
@@ -25,16 +24,27 @@ type fault struct {
 	inject func(*soak, *rand.Rand)
 	// endsCore faults are kept out of the last third, since a new core has no leak.
 	endsCore bool
+	// long faults are left out of a soak that is shorter than everyFaultFrom.
+	long bool
 	// rest is the least time between two of them.
 	rest time.Duration
 }
 
 var faults = []fault{
-	{name: "killing the plugin", inject: func(s *soak, _ *rand.Rand) { s.signalPlugin(syscall.SIGKILL) }},
-	{name: "freezing the plugin", inject: func(s *soak, _ *rand.Rand) { s.signalPlugin(syscall.SIGSTOP) }},
-	{name: "killing the core", endsCore: true, inject: func(s *soak, _ *rand.Rand) { s.restartCore(s.c.Core.Kill) }},
-	{name: "stopping the core", endsCore: true, inject: func(s *soak, _ *rand.Rand) { s.restartCore(s.c.Core.Stop) }},
-	{name: "freezing the core", inject: (*soak).freezeCore},
+	{name: "killing the leader's plugin", inject: func(s *soak, _ *rand.Rand) {
+		leader, _ := s.roles()
+		s.signalPlugin(leader, syscall.SIGKILL)
+	}},
+	{name: "freezing a replica's plugin", inject: func(s *soak, random *rand.Rand) { s.signalPlugin(pick(random, s.replicas...), syscall.SIGSTOP) }},
+	{name: "stopping the leader", endsCore: true, inject: (*soak).stopLeader},
+	{name: "killing the leader", endsCore: true, long: true, inject: untilFailover(kill)},
+	{name: "freezing the leader until it is replaced", inject: untilFailover(freeze)},
+	{name: "freezing the leader briefly", long: true, inject: briefly(freeze)},
+	{name: "cutting the leader off until it is replaced", long: true, inject: untilFailover(cutOff)},
+	{name: "cutting the leader off briefly", long: true, inject: briefly(cutOff)},
+	{name: "killing the standby", endsCore: true, long: true, inject: onStandby(kill)},
+	{name: "freezing the standby", long: true, inject: onStandby(freeze)},
+	{name: "cutting the standby off", inject: onStandby(cutOff)},
 	{name: "killing the API server", rest: apiServerRest, inject: (*soak).restartAPIServer},
 	{name: "stopping a source", inject: func(s *soak, random *rand.Rand) {
 		source := pick(random, s.sources...)
@@ -58,6 +68,8 @@ func (s *soak) injectFaults() {
 		for _, i := range random.Perm(len(faults)) {
 			f, again, elapsed := faults[i], !lastAt[i].IsZero(), time.Since(began)
 			switch {
+			case f.long && s.duration < everyFaultFrom:
+				continue
 			case again && elapsed > s.duration:
 				return
 			case again && (time.Since(lastAt[i]) < f.rest || (f.endsCore && elapsed > s.duration*2/3)):
@@ -71,46 +83,10 @@ func (s *soak) injectFaults() {
 	}
 }
 
-// randomDelay is up to a twelfth of a short soak, and up to 15 s of a long one.
+// randomDelay is up to a twelfth of a short soak, and up to 12 s of a long one.
 func (s *soak) randomDelay(random *rand.Rand) time.Duration {
-	longest := min(s.duration/12, 15*time.Second)
+	longest := min(s.duration/12, 12*time.Second)
 	return time.Duration(float64(longest) * (1 + 2*random.Float64()) / 3)
-}
-
-// signalPlugin leaves it to the core to end a frozen child, and to start the next.
-func (s *soak) signalPlugin(signal syscall.Signal) {
-	child := s.c.Child(plugin)
-	s.c.Signal(child, signal)
-	s.c.WaitEnded(child)
-}
-
-func (s *soak) restartCore(end func()) {
-	stall, processes := observer.Stall{From: time.Now()}, s.c.Processes()
-	end()
-	stall.CoreEnded = time.Now()
-	s.c.WaitEnded(processes...)
-	s.c.Must(s.c.Core.Start(s.Context()))
-	s.stalled(stall)
-}
-
-func (s *soak) freezeCore(random *rand.Rand) {
-	stall := observer.Stall{From: time.Now()}
-	s.c.Core.Signal(syscall.SIGSTOP)
-	defer s.c.Core.Signal(syscall.SIGCONT)
-	s.pause(s.randomDelay(random))
-	s.stalled(stall)
-}
-
-func (s *soak) restartAPIServer(*rand.Rand) {
-	stall := observer.Stall{From: time.Now(), APIServer: true}
-	s.c.Cluster.APIServer.Kill()
-	s.c.Must(s.c.Cluster.APIServer.Start(s.Context()))
-	s.stalled(stall)
-}
-
-func (s *soak) stalled(stall observer.Stall) {
-	stall.To = time.Now()
-	s.locked(func() { s.history.Stalls = append(s.history.Stalls, stall) })
 }
 
 // breakSink has the sink hang, refuse or work until the next call.

@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net"
 	"syscall"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/api/crds"
 	httpcrds "github.com/bellows-autoscaler/bellows/http/api/crds"
 	"github.com/bellows-autoscaler/bellows/test/harness"
+	"github.com/bellows-autoscaler/bellows/test/servers"
 	"github.com/bellows-autoscaler/bellows/test/soak/observer"
 )
 
@@ -34,38 +33,27 @@ func httpCRDs(script *harness.Script) []*apiextensionsv1.CustomResourceDefinitio
 
 // startProxies returns an address that leads to the scaler of a ready replica, as a Service would.
 func (s *httpSoak) startProxies() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.c.Must(err)
-	s.Cleanup(func() { _ = listener.Close() })
+	scaler := servers.Loopback(harness.NewService(s, s.readyScalers).Port)
 	for i := range proxyReplicas {
 		p := &proxyReplica{name: fmt.Sprint("proxy-", i)}
-		p.HTTPProxy = s.c.StartHTTP("--replica-service", s.c.Namespace+"/proxies", "--scaler-address", listener.Addr().String(), "--shutdown-delay", s.lag.String())
+		p.HTTPProxy = s.c.StartHTTP("--replica-service", s.c.Namespace+"/proxies", "--scaler-address", scaler, "--shutdown-delay", s.lag.String())
+		s.mu.Lock()
 		s.proxies = append(s.proxies, p)
+		s.mu.Unlock()
 		s.setReady(p, true)
 	}
-	go func() {
-		for turn := 0; ; turn++ {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go relay(conn, s.readyProxy(turn).Scaler)
-		}
-	}()
-	return listener.Addr().String()
+	return scaler
 }
 
-func relay(client net.Conn, address string) {
-	defer client.Close()
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		return
+func (s *httpSoak) readyScalers() (addresses []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.proxies {
+		if p.ready {
+			addresses = append(addresses, p.Scaler)
+		}
 	}
-	go func() {
-		defer server.Close()
-		_, _ = io.Copy(server, client)
-	}()
-	_, _ = io.Copy(client, server)
+	return addresses
 }
 
 // readyProxy returns the first that is ready, counting from a turn. Only one is down at a time.

@@ -17,15 +17,16 @@ const jobsRunFor = 10 * time.Second
 
 // A job is an unfinished Job. soak.mu guards it.
 type job struct {
-	owner *observer.Object
-	since time.Time
+	owner     *observer.Object
+	namespace string
+	since     time.Time
 	// ending says that the soak has begun to mark it complete.
 	ending bool
 }
 
 func (s *soak) seeJob(seen *batchv1.Job, deleted bool) {
 	owner := metav1.GetControllerOf(seen)
-	if owner == nil || s.objects[owner.Name] == nil {
+	if owner == nil || s.recorded(owner.Name) == nil || s.deleting {
 		return
 	}
 	switch known := s.running[seen.Name] != nil; {
@@ -34,17 +35,22 @@ func (s *soak) seeJob(seen *batchv1.Job, deleted bool) {
 	case deleted:
 		s.endJob(seen.Name, observer.Killed)
 	case !known:
-		o := s.objects[owner.Name]
-		s.running[seen.Name] = &job{owner: o, since: time.Now()}
-		o.Jobs = append(o.Jobs, observer.JobChange{At: time.Now(), Name: seen.Name, Change: observer.Created})
+		o := s.recorded(owner.Name)
+		s.running[seen.Name] = &job{owner: o, namespace: seen.Namespace, since: time.Now()}
+		changeJob(o, seen.Name, observer.Created)
 	}
 }
 
 func (s *soak) endJob(name string, how observer.Change) {
 	if j := s.running[name]; j != nil {
 		delete(s.running, name)
-		j.owner.Jobs = append(j.owner.Jobs, observer.JobChange{At: time.Now(), Name: name, Change: how})
+		changeJob(j.owner, name, how)
 	}
+}
+
+func changeJob(o *observer.Object, name string, change observer.Change) {
+	o.Jobs = append(o.Jobs, observer.JobChange{At: time.Now(), Name: name, Change: change})
+	o.Counts = append(o.Counts, observer.Count{At: time.Now(), Replicas: o.Unfinished()})
 }
 
 // catchUpWithJobs records the ends that a broken watch missed, ahead of the Jobs that took their places.
@@ -67,18 +73,18 @@ const completion = `{"status": {"startTime": %[1]q, "completionTime": %[1]q, "su
 
 // finishJobs stands in for the Job controller, so that no pods are needed.
 func (s *soak) finishJobs(ctx context.Context) {
-	jobs := s.c.Cluster.Clientset.BatchV1().Jobs(s.c.Namespace)
 	for sleep(ctx, 500*time.Millisecond) {
-		for _, name := range s.dueJobs() {
+		for _, due := range s.dueJobs() {
+			jobs := s.c.Cluster.Clientset.BatchV1().Jobs(due.Namespace)
 			// A Job that this fails for is still due the next time.
-			_, _ = jobs.Patch(ctx, name, types.MergePatchType, fmt.Appendf(nil, completion, time.Now().UTC().Format(time.RFC3339)), metav1.PatchOptions{}, "status")
+			_, _ = jobs.Patch(ctx, due.Name, types.MergePatchType, fmt.Appendf(nil, completion, time.Now().UTC().Format(time.RFC3339)), metav1.PatchOptions{}, "status")
 		}
 	}
 }
 
 // dueJobs are those that have run their time. While the counts are to settle,
 // they are those that the load no longer asks for.
-func (s *soak) dueJobs() (due []string) {
+func (s *soak) dueJobs() (due []types.NamespacedName) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	kept := map[*observer.Object]int{}
@@ -92,7 +98,7 @@ func (s *soak) dueJobs() (due []string) {
 			j.ending = kept[j.owner] > j.owner.Want()
 		}
 		if j.ending {
-			due = append(due, name)
+			due = append(due, types.NamespacedName{Namespace: j.namespace, Name: name})
 		}
 	}
 	return due

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -12,25 +11,26 @@ import (
 
 	bellows "github.com/bellows-autoscaler/bellows/core/api/bellows/v1alpha1"
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/test/harness"
 	"github.com/bellows-autoscaler/bellows/test/soak/observer"
 )
 
 const (
 	limitsStream = 102
-	// A budget's members want about 15 replicas together, and at most 32.
-	budgetMembers, budgetCapacity = 4, 10
+	// A budget's four members want about 15 replicas together, and at most 32.
+	budgetCapacity = 10
 	// maxWindows is the most that a schedule may have.
 	maxWindows = 100
 )
 
 const budgetManifest = `
 apiVersion: bellows.dev/v1alpha1
-kind: ScalingBudget
+kind: %s
 metadata: {name: $NAME}
 spec:
   capacity: %d
   members:
-    - {selector: {matchLabels: {budget: $NAME, priority: "1"}}, priority: 1}
+    - {%s, priority: 1}
     - {selector: {matchLabels: {budget: $NAME}}}`
 
 const scheduleManifest = `
@@ -54,39 +54,44 @@ var windowKinds = []struct {
 
 // createLimited makes the objects that the schedule will select, and the budgets with their members.
 func (s *soak) createLimited() {
-	random, both := s.newRand(limitsStream), []observer.Class{observer.HPA, observer.Direct}
-	for i := range s.extras() {
-		s.history.Scheduled = append(s.history.Scheduled, s.createLabelled(random, fmt.Sprint("scheduled-", i), both[i%2], "schedule: hours"))
+	random, all := s.newRand(limitsStream), []observer.Class{observer.HPA, observer.Direct, observer.Job}
+	for i := range max(s.extras(), len(all)) {
+		s.history.Scheduled = append(s.history.Scheduled, s.createLabelled(s.c, random, fmt.Sprint("scheduled-", i), all[i%len(all)], "schedule: hours"))
 	}
-	s.createBudget(random, "direct", observer.Direct)
-	s.createBudget(random, "mixed", both...)
+	// A ScaledJob has the higher priority, since a budget takes no running Job away.
+	s.createBudget(random, "ScalingBudget", "direct", observer.Direct, observer.Direct, observer.Direct, observer.Direct)
+	s.createBudget(random, "ScalingBudget", "mixed", observer.HPA, observer.Direct, observer.HPA, observer.Job)
+	s.createBudget(random, "ClusterScalingBudget", "shared", observer.Direct, observer.Direct, observer.Direct, observer.Job)
 }
 
-func (s *soak) createBudget(random *rand.Rand, name string, classes ...observer.Class) {
-	s.c.Apply(fmt.Sprintf(budgetManifest, budgetCapacity), "$NAME", name)
+// createBudget gives the second half of the members the higher priority. Under a ClusterScalingBudget they have it from their namespace.
+func (s *soak) createBudget(random *rand.Rand, kind, name string, classes ...observer.Class) {
+	homes, preferred := []*harness.Case{s.c, s.c}, fmt.Sprintf(`selector: {matchLabels: {budget: %s, priority: "1"}}`, name)
+	if kind == "ClusterScalingBudget" {
+		homes[1] = s.neighbour
+		preferred = fmt.Sprintf("selector: {matchLabels: {budget: %s}}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}", name, s.neighbour.Namespace)
+	}
+	s.c.Apply(fmt.Sprintf(budgetManifest, kind, budgetCapacity, preferred), "$NAME", name)
 	// A member that the core saw first could grow before its budget counts.
-	s.c.Eventually("the core knows the budget", func() error {
-		var stored bellows.ScalingBudget
-		if err := s.c.Get(name, &stored); err != nil || stored.Status.ObservedGeneration > 0 {
-			return err
-		}
-		return errors.New("it has no status")
-	})
+	s.c.Object(kind, name).WaitReady()
 	b := &observer.Budget{Name: name, Capacity: budgetCapacity}
-	for i := range budgetMembers {
-		priority := 2 * i / budgetMembers
-		o := s.createLabelled(random, fmt.Sprint(name, "-", i), classes[i%len(classes)], fmt.Sprintf(`budget: %s, priority: "%d"`, name, priority))
+	for i, class := range classes {
+		priority := 2 * i / len(classes)
+		o := s.createLabelled(homes[priority], random, fmt.Sprint(name, "-", i), class, fmt.Sprintf(`budget: %s, priority: "%d"`, name, priority))
 		b.Members = append(b.Members, observer.Member{Object: o, Priority: priority})
 	}
 	s.history.Budgets = append(s.history.Budgets, b)
 }
 
 // createLabelled makes an object whose load changes and whose query fails like any other, and which is never edited.
-func (s *soak) createLabelled(random *rand.Rand, name string, class observer.Class, labels string) *observer.Object {
-	o := &observer.Object{Name: name, Specs: []observer.Spec{{At: time.Now(), Generation: 1, Class: class, Max: mostMax}}}
-	s.create(o, labels, []keda.ScaleTrigger{s.addTrigger(random, o)})
-	s.locked(func() { s.counted[name] = o })
+func (s *soak) createLabelled(c *harness.Case, random *rand.Rand, name string, class observer.Class, labels string) *observer.Object {
+	o := &observer.Object{Name: name, Specs: neverEdited(class)}
+	s.create(c, s.counted, o, labels, []keda.ScaleTrigger{s.addTrigger(random, o)})
 	return o
+}
+
+func neverEdited(class observer.Class) []observer.Spec {
+	return []observer.Spec{{At: time.Now(), Generation: 1, Class: class, Max: mostMax}}
 }
 
 // addSchedule lays out windows for longer than the faults can last. remove records those that began.

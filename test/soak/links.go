@@ -18,7 +18,7 @@ func (s *soak) createFollowers() {
 		if !leader.Spec().Class.Acts() || leader.Formula || len(s.history.Followers) == s.extras() {
 			continue
 		}
-		f := &observer.Follower{Leader: leader.Name, Object: observer.Object{Name: "follows-" + leader.Name, Counts: []observer.Count{{At: time.Now(), Replicas: 1}}}}
+		f := &observer.Follower{Leader: leader.Name, Object: observer.Object{Name: "follows-" + leader.Name, Specs: neverEdited(observer.Direct), Counts: []observer.Count{{At: time.Now(), Replicas: 1}}}}
 		s.locked(func() { s.history.Followers, s.counted[f.Name] = append(s.history.Followers, f), &f.Object })
 		// With so long a poll, only the stream can keep it in step.
 		s.c.ScaledObject(s.c.Deployment(f.Name, 1), "{metadata: {annotations: {bellows.dev/autoscaler-class: direct}}, spec: {pollingInterval: 3600, cooldownPeriod: null}}",

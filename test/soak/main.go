@@ -11,8 +11,10 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"time"
 
+	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/test/harness"
 	"github.com/bellows-autoscaler/bellows/test/soak/observer"
 )
@@ -46,9 +48,10 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	var coreErr, httpErr error
 	if o.part != "http" {
 		coreErr = harness.RunScript(ctx, "soak", func(script *harness.Script) {
-			h := newSoak(script, o).run()
+			s := newSoak(script, o)
+			h := s.run()
 			if err := judge(out, h); err != nil {
-				script.Fatalf("%v", errors.Join(err, save(out, h)))
+				script.Fatalf("%v", errors.Join(err, save(out, h, s.replicas...)))
 			}
 		})
 	}
@@ -63,14 +66,19 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	return errors.Join(coreErr, httpErr)
 }
 
-// save keeps a history for whoever has to find the cause.
-func save(out io.Writer, h any) error {
-	file, err := os.CreateTemp("", "bellows-soak-*.json")
+// save keeps a history and the replicas' logs for whoever has to find the cause.
+func save(out io.Writer, h any, replicas ...*replica) error {
+	dir, err := os.MkdirTemp("", "bellows-soak-")
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "\nThe whole history is in %s\n", file.Name())
-	return errors.Join(json.NewEncoder(file).Encode(h), file.Close())
+	fmt.Fprintf(out, "\nAll that was recorded is in %s\n", dir)
+	history, err := json.Marshal(h)
+	errs := []error{err, os.WriteFile(filepath.Join(dir, "history.json"), history, 0o600)}
+	for _, r := range replicas {
+		errs = append(errs, os.WriteFile(filepath.Join(dir, r.name+".log"), []byte(r.Log()), 0o600))
+	}
+	return errors.Join(errs...)
 }
 
 func judge(out io.Writer, h *observer.History) error {
@@ -83,8 +91,8 @@ func judge(out io.Writer, h *observer.History) error {
 			}
 		}
 	}
-	fmt.Fprintf(out, "\nSeen: %d steps, %d changes of Jobs, %d outages, %d events. Settled after %s.\nBefore: %+v\nAfter:  %+v\n\n",
-		steps, jobs, outages, events, observer.SettledAfter(h).Round(100*time.Millisecond), h.Before, h.After)
+	fmt.Fprintf(out, "\nSeen: %d steps, %d changes of Jobs, %d outages, %d events. Settled after %s.\nBefore: %+v\nAfter:  %+v\nStandby before: %+v\nStandby after:  %+v\n\n",
+		steps, jobs, outages, events, observer.SettledAfter(h).Round(100*time.Millisecond), h.Before, h.After, h.StandbyBefore, h.StandbyAfter)
 
 	var followed, removed, budgeted int
 	for _, f := range h.Followers {
@@ -98,7 +106,8 @@ func judge(out io.Writer, h *observer.History) error {
 			budgeted += len(member.Counts) - 1
 		}
 	}
-	fmt.Fprintf(out, "Followers took %d steps and members of budgets %d. Pools lost %d pods, and %d windows began.\n\n", followed, budgeted, removed, len(h.Windows))
+	fmt.Fprintf(out, "Followers took %d steps and members of budgets %d. Pools lost %d pods, and %d windows began.\n", followed, budgeted, removed, len(h.Windows))
+	printElections(out, h)
 
 	broken := 0
 	for _, rule := range observer.Rules {
@@ -107,10 +116,28 @@ func judge(out io.Writer, h *observer.History) error {
 	switch {
 	case broken > 0:
 		return fmt.Errorf("%d of %d rules were broken", broken, len(observer.Rules))
-	case min(steps, jobs, outages, events, followed, removed, budgeted, len(h.Windows)) == 0:
+	case min(steps, jobs, outages, events, followed, removed, budgeted, len(h.Windows), len(h.Writes), h.Reads) == 0:
 		return errors.New("too little happened for the rules to say anything")
 	}
 	return nil
+}
+
+func printElections(out io.Writer, h *observer.History) {
+	terms := map[int]bool{}
+	for _, r := range h.Renewals {
+		terms[r.Term] = true
+	}
+	var stalled, slow time.Duration
+	for _, s := range h.Stalls {
+		if s.Slow {
+			slow += s.To.Sub(s.From)
+		} else {
+			stalled += s.To.Sub(s.From)
+		}
+	}
+	fmt.Fprintf(out, "The replicas made %d writes in %d terms. Of %d metric reads, %d failed, which only an outage may cause. The sink got %d of %d types of event.\n",
+		len(h.Writes), len(terms), h.Reads, len(h.FailedReads), len(h.Heard), len(eventing.EventTypes()))
+	fmt.Fprintf(out, "Left out of the rules' times: %s in which nobody could lead, and %s in which the machine was too busy.\n\n", stalled.Round(time.Second), slow.Round(time.Second))
 }
 
 // printRule returns 1 if the rule was broken, and else 0.

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,6 +49,17 @@ const ownMetric = `
       metric: {name: s%d-prometheus, selector: {matchLabels: {scaledobject.keda.sh/name: %s}}}
       target: {type: AverageValue, averageValue: "%d"}`
 
+const loginManifest = `
+apiVersion: v1
+kind: Secret
+metadata: {name: $LOGIN}
+stringData: {token: $TOKEN}
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata: {name: $LOGIN}
+spec: {secretTargetRef: [{parameter: bearerToken, name: $LOGIN, key: token}]}`
+
 func (s *soak) createObjects(prefix string, count int) []*observer.Object {
 	random := s.newRand(objectsStream)
 	objects := make([]*observer.Object, count)
@@ -68,21 +82,24 @@ func (s *soak) createObjects(prefix string, count int) []*observer.Object {
 			}
 		}
 		o.Specs = []observer.Spec{spec}
-		s.create(o, "", triggers)
+		s.create(s.c, s.objects, o, "", triggers)
 		objects[i] = o
-		s.locked(func() { s.objects[o.Name] = o })
 	}
 	return objects
 }
 
 func randomMax(random *rand.Rand) int { return leastMax + random.IntN(mostMax-leastMax+1) }
 
-// create makes the object and its workload. labels are a ScaledObject's, in YAML.
-func (s *soak) create(o *observer.Object, labels string, triggers []keda.ScaleTrigger) {
-	spec := o.Spec()
+// create makes the object and its workload, once it is in the map by which the watches find it. labels are in YAML.
+func (s *soak) create(c *harness.Case, watched map[string]*observer.Object, o *observer.Object, labels string, triggers []keda.ScaleTrigger) {
+	spec, replicas := o.Spec(), 0
+	if spec.Class != observer.Job {
+		replicas = max(spec.Min, 1)
+	}
+	s.locked(func() { o.Counts, watched[o.Name] = []observer.Count{{At: time.Now(), Replicas: replicas}}, o })
 	common := fmt.Sprintf("pollingInterval: %.0f, maxReplicaCount: %d", pollingInterval.Seconds(), spec.Max)
 	if spec.Class == observer.Job {
-		s.c.ScaledJob(o.Name, "spec: {successfulJobsHistoryLimit: 2, "+common+"}", triggers...)
+		c.ScaledJob(o.Name, "{metadata: {labels: {"+labels+"}}, spec: {successfulJobsHistoryLimit: 2, "+common+"}}", triggers...)
 		return
 	}
 	if spec.Fallback > 0 {
@@ -91,9 +108,7 @@ func (s *soak) create(o *observer.Object, labels string, triggers []keda.ScaleTr
 	if o.Formula {
 		common += fmt.Sprintf(`, advanced: {scalingModifiers: {formula: submitted - done, target: "%d"}}`, threshold)
 	}
-	replicas := max(spec.Min, 1)
-	o.Counts = []observer.Count{{At: time.Now(), Replicas: replicas}}
-	s.c.ScaledObject(s.c.Deployment(o.Name, replicas), fmt.Sprintf(
+	c.ScaledObject(c.Deployment(o.Name, replicas), fmt.Sprintf(
 		"{metadata: {labels: {%s}, annotations: {bellows.dev/autoscaler-class: %s}}, spec: {minReplicaCount: %d, cooldownPeriod: %.0f, %s}}",
 		labels, spec.Class, spec.Min, cooldown.Seconds(), common), triggers...)
 	if spec.Class == observer.External {
@@ -101,7 +116,7 @@ func (s *soak) create(o *observer.Object, labels string, triggers []keda.ScaleTr
 		for position := range triggers {
 			manifest += fmt.Sprintf(ownMetric, position, o.Name, threshold)
 		}
-		s.c.Apply(manifest)
+		c.Apply(manifest)
 	}
 }
 
@@ -113,13 +128,19 @@ func (s *soak) handle(o *observer.Object) *harness.Object {
 }
 
 func (s *soak) deleteObjects() {
-	in := client.InNamespace(s.c.Namespace)
-	for _, kind := range []client.Object{&keda.ScaledObject{}, &keda.ScaledJob{}, &autoscalingv2.HorizontalPodAutoscaler{}, &bellows.ScalingBudget{}} {
-		s.c.Must(s.c.Client.DeleteAllOf(s.Context(), kind, in))
+	for _, c := range []*harness.Case{s.c, s.neighbour} {
+		in := client.InNamespace(c.Namespace)
+		for _, kind := range []client.Object{&keda.ScaledObject{}, &keda.ScaledJob{}, &autoscalingv2.HorizontalPodAutoscaler{}} {
+			c.Must(c.Client.DeleteAllOf(s.Context(), kind, in))
+		}
+		for _, list := range []client.ObjectList{&keda.ScaledObjectList{}, &keda.ScaledJobList{}} {
+			c.Eventually("the objects are gone", func() error {
+				return errors.Join(c.Client.List(s.Context(), list, in), harness.Equal(meta.LenList(list), 0))
+			})
+		}
 	}
-	for _, o := range s.objects {
-		s.handle(o).WaitGone()
-	}
+	s.c.Must(s.c.Client.DeleteAllOf(s.Context(), &bellows.ScalingBudget{}, client.InNamespace(s.c.Namespace)))
+	s.c.Must(s.c.Client.DeleteAllOf(s.Context(), &bellows.ClusterScalingBudget{}))
 }
 
 // edit changes one object's maximum, class, pause or template.
@@ -183,16 +204,9 @@ func (s *soak) lowerMaximumInOutage() (name string, found bool) {
 func (s *soak) createLogins() {
 	for i := range logins {
 		s.tokens[i] = "first-token"
-		s.c.Apply(`
-apiVersion: v1
-kind: Secret
-metadata: {name: $LOGIN}
-stringData: {token: $TOKEN}
----
-apiVersion: keda.sh/v1alpha1
-kind: TriggerAuthentication
-metadata: {name: $LOGIN}
-spec: {secretTargetRef: [{parameter: bearerToken, name: $LOGIN, key: token}]}`, "$LOGIN", loginName(i), "$TOKEN", s.tokens[i])
+		for _, c := range []*harness.Case{s.c, s.neighbour} {
+			c.Apply(loginManifest, "$LOGIN", loginName(i), "$TOKEN", s.tokens[i])
+		}
 	}
 }
 
@@ -203,7 +217,8 @@ func (s *soak) rotateSecret(random *rand.Rand) error {
 	login, token := random.IntN(logins), fmt.Sprint("token-", random.Uint64())
 	s.locked(func() { s.tokens[login] = token })
 	sleep(s.Context(), pick(random, 0, 2*pollingInterval))
-	return s.patch(&corev1.Secret{}, loginName(login), "stringData: {token: "+token+"}")
+	patch, neighbours := "stringData: {token: "+token+"}", &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.neighbour.Namespace}}
+	return errors.Join(s.patch(&corev1.Secret{}, loginName(login), patch), s.patch(neighbours, loginName(login), patch))
 }
 
 // patch applies a merge patch in YAML, however long the API server is away.
@@ -212,15 +227,22 @@ func (s *soak) patch(target client.Object, name, text string) error {
 	if err != nil {
 		return err
 	}
-	target.SetNamespace(s.c.Namespace)
+	target.SetNamespace(cmp.Or(target.GetNamespace(), s.c.Namespace))
 	target.SetName(name)
+	err = s.retry(func() error {
+		return s.c.Client.Patch(s.Context(), target, client.RawPatch(types.MergePatchType, patch), client.FieldValidation(metav1.FieldValidationStrict))
+	})
+	if err != nil {
+		return fmt.Errorf("patching %s: %w", name, err)
+	}
+	return nil
+}
+
+// retry outlasts an outage of the API server.
+func (s *soak) retry(call func() error) error {
 	for began := time.Now(); ; {
-		err := s.c.Client.Patch(s.Context(), target, client.RawPatch(types.MergePatchType, patch), client.FieldValidation(metav1.FieldValidationStrict))
-		if err == nil {
-			return nil
-		}
-		if time.Since(began) > 2*waitLimit || !sleep(s.Context(), 500*time.Millisecond) {
-			return fmt.Errorf("patching %s: %w", name, err)
+		if err := call(); err == nil || time.Since(began) > 2*waitLimit || !sleep(s.Context(), 500*time.Millisecond) {
+			return err
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (s *soak) createPools() {
 	byName := map[string]*pool{}
 	for i := range s.extras() {
 		p := &pool{Pool: &observer.Pool{Load: 2, Removed: map[string]time.Time{}}}
-		p.Name, p.Counts = fmt.Sprint("pool-", i), []observer.Count{{At: time.Now(), Replicas: 1}}
+		p.Name, p.Specs, p.Counts = fmt.Sprint("pool-", i), neverEdited(observer.Direct), []observer.Count{{At: time.Now(), Replicas: 1}}
 		byName[p.Name] = p
 		s.locked(func() {
 			s.pools, s.history.Pools, s.counted[p.Name] = append(s.pools, p), append(s.history.Pools, p.Pool), &p.Object
@@ -56,6 +56,7 @@ func (s *soak) createPools() {
 
 func (s *soak) runPod(ctx context.Context, p *pool, name string) http.HandlerFunc {
 	s.locked(func() {
+		p.Starting = append(p.Starting, &observer.Span{Pod: name, From: time.Now(), To: time.Now()})
 		if p.pods = append(p.pods, name); p.working == nil {
 			p.giveLoadTo(name)
 		}

@@ -9,20 +9,25 @@ import (
 	"github.com/bellows-autoscaler/bellows/test/soak/observer"
 )
 
-func (s *soak) resources() observer.Resources {
-	r := observer.Resources{
-		Goroutines: s.figure(s.profiles+"/debug/pprof/goroutine?debug=1", `goroutine profile: total (\d+)`),
-		HeapKiB:    s.figure(s.profiles+"/debug/pprof/heap?debug=1&gc=1", `# HeapAlloc = (\d+)`) >> 10,
-		Files:      s.figure(s.metrics+"/metrics", `\nprocess_open_fds (\d+)`),
-		Children:   len(s.c.Processes()) - 1,
-	}
+func (s *soak) resources() (ofLeader, ofStandby observer.Resources) {
+	leader, standby := s.roles()
+	ofLeader, ofStandby = s.resourcesOf(leader), s.resourcesOf(standby)
 	for _, source := range s.sources {
-		r.SourceConnections += source.Connections()
+		ofLeader.SourceConnections += source.Connections()
 	}
-	return r
+	return ofLeader, ofStandby
 }
 
-// figure finds a number on one of the core's pages.
+func (s *soak) resourcesOf(r *replica) observer.Resources {
+	return observer.Resources{
+		Goroutines: s.figure(r.profiles+"/debug/pprof/goroutine?debug=1", `goroutine profile: total (\d+)`),
+		HeapKiB:    s.figure(r.profiles+"/debug/pprof/heap?debug=1&gc=1", `# HeapAlloc = (\d+)`) >> 10,
+		Files:      s.figure(r.metrics+"/metrics", `\nprocess_open_fds (\d+)`),
+		Children:   len(s.on(r).Processes()) - 1,
+	}
+}
+
+// figure finds a number on one of a replica's pages.
 func (s *soak) figure(page, pattern string) int {
 	request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, "http://"+page, nil)
 	s.c.Must(err)

@@ -2,17 +2,14 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"path"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bellows-autoscaler/bellows/test/harness"
-	"github.com/bellows-autoscaler/bellows/test/servers"
 	"github.com/bellows-autoscaler/bellows/test/soak/observer"
 )
 
@@ -39,17 +36,20 @@ type options struct {
 type soak struct {
 	*harness.Script
 	options
-	c       *harness.Case
-	sources []*harness.Source
-	sink    *harness.Receiver
-	// metrics and profiles are addresses of the core.
-	metrics, profiles string
+	// neighbour is a second namespace, with the other members of the cluster's budget.
+	c, neighbour *harness.Case
+	sources      []*harness.Source
+	sink         *harness.Receiver
+	replicas     []*replica
+	// service leads to the replicas' metrics API.
+	service *harness.Service
+	scripts []script
 
 	// mu guards the history, and what the sources answer.
 	mu      sync.Mutex
 	history observer.History
 	objects map[string]*observer.Object
-	// counted are the followers, the pools, and the objects under a schedule or a budget, of which only the counts are recorded.
+	// counted are the followers, the pools, and the objects under a schedule or a budget. They are never edited.
 	counted map[string]*observer.Object
 	pools   []*pool
 	queries []*query
@@ -58,12 +58,13 @@ type soak struct {
 	running map[string]*job
 	// disturbed is set while the load and the faults go on.
 	disturbed bool
+	// deleting is set once the objects are being deleted, from when only their statuses are recorded.
+	deleting bool
 }
 
 func newSoak(script *harness.Script, o options) *soak {
 	s := &soak{
 		Script: script, options: o,
-		metrics: servers.Loopback(servers.Port(script)), profiles: servers.Loopback(servers.Port(script)),
 		history: observer.History{Lag: o.lag, SettleWithin: o.settleWithin},
 		objects: map[string]*observer.Object{}, running: map[string]*job{}, counted: map[string]*observer.Object{},
 	}
@@ -72,10 +73,12 @@ func newSoak(script *harness.Script, o options) *soak {
 		NoPods:      true,
 		ReplicaSets: true,
 		HPAPeriod:   max(pollingInterval, time.Duration(o.size)*time.Second/2/hpaReadsPerSecond),
-		Args:        []string{"--metrics-bind-address", s.metrics, "--profiling-bind-address", s.profiles},
+		NoCore:      true,
 	}).NewCase(script)
+	s.neighbour = s.c.NewCase(script)
+	s.installChart()
 	s.sources, s.sink = []*harness.Source{harness.NewSource(script), harness.NewSource(script)}, harness.NewReceiver(script)
-	s.c.Subscribe("sink", s.sink)
+	s.subscribe()
 	s.createLogins()
 	return s
 }
@@ -88,35 +91,50 @@ func (s *soak) run() *observer.History {
 	defer stopWatching()
 	var watches sync.WaitGroup
 	s.progress("creating the objects")
-	h.Objects = s.createObjects("app", s.size)
+	// A status that the watch missed would make its event look invented.
+	s.watch(watching, &watches)
+	watches.Go(func() { s.noteSlowness(watching) })
+	objects := s.createObjects("app", s.size)
+	s.locked(func() { h.Objects = objects })
 	s.createFollowers()
 	s.createPools()
 	s.createLimited()
-	s.watch(watching, &watches)
+	s.createScripts()
 	watches.Go(func() { s.finishJobs(watching) })
 	s.waitSettled()
+	reading, stopReading := context.WithCancel(watching)
+	defer stopReading()
+	var readers sync.WaitGroup
+	s.readMetrics(reading, &readers)
 
 	// The tenant stays until the counts have settled again, so any harm that it does breaks a rule.
 	removeTenant := s.addCarelessTenant()
 	s.locked(func() { s.disturbed = true })
 	removeSchedule := s.addSchedule()
-	s.disturb()
+	waitScripts := s.disturb()
 	removeSchedule()
 	s.progress("the last fault is over")
 	s.locked(func() { s.disturbed, h.Calm = false, time.Now() })
 	s.waitSettled()
-	stopWatching()
-	watches.Wait()
+	s.c.Must(waitScripts())
+	stopReading()
+	readers.Wait()
+	s.locked(func() { s.deleting = true })
 
 	s.progress("deleting the objects")
 	removeTenant()
 	s.deleteObjects()
+	stopWatching()
+	watches.Wait()
+	var final observer.History
 	s.waitUntil(func() bool {
-		s.collectEvents()
-		h.After = s.resources()
-		return len(observer.Events(h)) == 0 && len(observer.Leaks(h)) == 0
+		// The replicas' proxies go on recording.
+		s.locked(func() { final = *h })
+		s.collectEvents(&final)
+		final.After, final.StandbyAfter = s.resources()
+		return len(observer.Events(&final)) == 0 && len(observer.Leaks(&final)) == 0
 	})
-	return h
+	return &final
 }
 
 // warmUp takes the starting level once the core has set up all that it sets up on first use.
@@ -126,13 +144,16 @@ func (s *soak) warmUp() {
 		s.handle(o).WaitReady()
 	}
 	s.deleteObjects()
-	s.c.Eventually("the core has no child", func() error { return harness.Equal(len(s.c.Processes()), 1) })
-	s.history.Before = s.resources()
+	for _, r := range s.replicas {
+		s.c.Eventually(r.name+" has no child", func() error { return harness.Equal(len(s.on(r).Processes()), 1) })
+	}
+	s.history.Before, s.history.StandbyBefore = s.resources()
 	s.locked(func() { s.objects, s.queries = map[string]*observer.Object{}, nil })
 }
 
 // disturb has the load, the edits and the faults go on side by side, each with its own random numbers.
-func (s *soak) disturb() {
+// The scripts may still be finishing their rounds when it returns.
+func (s *soak) disturb() (waitScripts func() error) {
 	ctx, stop := context.WithCancel(s.Context())
 	defer stop()
 	var background errgroup.Group
@@ -159,6 +180,7 @@ func (s *soak) disturb() {
 			return nil
 		})
 	}
+	waitScripts = s.runScripts(ctx)
 	s.injectFaults()
 	stop()
 	s.c.Must(background.Wait())
@@ -168,6 +190,7 @@ func (s *soak) disturb() {
 			q.brokenUntil = time.Time{}
 		}
 	})
+	return waitScripts
 }
 
 func (s *soak) newRand(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(s.seed, stream)) }
@@ -188,19 +211,6 @@ func (s *soak) waitSettled() {
 func (s *soak) waitUntil(done func() bool) {
 	for began := time.Now(); !done() && time.Since(began) < waitLimit; {
 		s.pause(500 * time.Millisecond)
-	}
-}
-
-func (s *soak) collectEvents() {
-	for _, o := range s.history.Objects {
-		o.Events = nil
-	}
-	for _, received := range s.sink.Events() {
-		if o := s.objects[path.Base(received.Subject())]; o != nil {
-			e := observer.Event{Time: received.Time(), Type: received.Short()}
-			s.c.Must(json.Unmarshal(received.Data(), &e))
-			o.Events = append(o.Events, e)
-		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"time"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
@@ -38,6 +39,9 @@ func (s *soak) addTrigger(random *rand.Rand, o *observer.Object) keda.ScaleTrigg
 	q := &query{Trigger: &observer.Trigger{Load: randomLoad(random)}, object: o, login: random.IntN(logins)}
 	text := fmt.Sprintf(`backlog{app=%q,queue="%d"}`, o.Name, len(o.Triggers))
 	o.Triggers, s.queries = append(o.Triggers, q.Trigger), append(s.queries, q)
+	if !slices.Contains(o.Logins, loginName(q.login)) {
+		o.Logins = append(o.Logins, loginName(q.login))
+	}
 
 	trigger := pick(random, s.sources...).Query(text).Answer(func(w http.ResponseWriter, r *http.Request) { s.answer(q, r)(w, r) }).Trigger(threshold)
 	trigger.Metadata["ignoreNullValues"], trigger.Metadata["authModes"] = "false", "bearer"
@@ -58,6 +62,7 @@ func (s *soak) answer(q *query, r *http.Request) http.HandlerFunc {
 	defer s.mu.Unlock()
 	switch {
 	case r.Header.Get("Authorization") != "Bearer "+s.tokens[q.login]:
+		q.Refusals = append(q.Refusals, time.Now())
 		return harness.Reply(http.StatusUnauthorized, "text/plain", "unknown token")
 	case time.Now().Before(q.brokenUntil):
 		return q.failure

@@ -33,10 +33,9 @@ func (s *soak) watch(ctx context.Context, watches *sync.WaitGroup) {
 	}
 }
 
-// follow lists a kind and watches it, until either fails.
+// follow lists a kind and watches it in all namespaces, until either fails.
 func (s *soak) follow(ctx context.Context, list client.ObjectList) {
-	in := client.InNamespace(s.c.Namespace)
-	if s.c.Client.List(ctx, list, in) != nil {
+	if s.c.Client.List(ctx, list) != nil {
 		return
 	}
 	s.locked(func() {
@@ -48,7 +47,7 @@ func (s *soak) follow(ctx context.Context, list client.ObjectList) {
 			return nil
 		})
 	})
-	watcher, err := s.c.Client.Watch(ctx, list, in, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	watcher, err := s.c.Client.Watch(ctx, list, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
 	if err != nil {
 		return
 	}
@@ -68,24 +67,28 @@ func (s *soak) see(object runtime.Object, deleted, afterGap bool) {
 	case *appsv1.ReplicaSet:
 		s.seeCount(object.Name, int(*object.Spec.Replicas), afterGap)
 	case *keda.ScaledObject:
-		s.seeStatus(object.Name, object.Status.Conditions, int(ptr.Deref(object.Status.DesiredReplicas, -1)))
+		s.seeStatus(object.Name, object.Status.Conditions, object.Status.Reported, int(ptr.Deref(object.Status.DesiredReplicas, -1)))
 	case *keda.ScaledJob:
-		s.seeStatus(object.Name, object.Status.Conditions, -1)
+		s.seeStatus(object.Name, object.Status.Conditions, object.Status.Reported, -1)
 	case *batchv1.Job:
 		s.seeJob(object, deleted)
 	}
 }
 
+func (s *soak) recorded(name string) *observer.Object {
+	return cmp.Or(s.objects[name], s.counted[name])
+}
+
 func (s *soak) seeCount(name string, replicas int, afterGap bool) {
-	if o := cmp.Or(s.objects[name], s.counted[name]); o != nil && o.Counts[len(o.Counts)-1].Replicas != replicas {
+	if o := s.recorded(name); o != nil && !s.deleting && o.Counts[len(o.Counts)-1].Replicas != replicas {
 		o.Counts = append(o.Counts, observer.Count{At: time.Now(), Replicas: replicas, AfterGap: afterGap})
 	}
 }
 
-func (s *soak) seeStatus(name string, conditions keda.Conditions, desired int) {
-	if o := s.objects[name]; o != nil {
+func (s *soak) seeStatus(name string, conditions keda.Conditions, reported keda.Reported, desired int) {
+	if o := s.recorded(name); o != nil {
 		o.Statuses = append(o.Statuses, observer.Status{
-			At: time.Now(), Ready: string(conditions.Get(keda.ConditionReady).Status), Desired: desired,
+			At: time.Now(), Ready: string(conditions.Get(keda.ConditionReady).Status), Desired: desired, Episodes: reported.Episodes,
 			Paused: conditions.Get(keda.ConditionPaused).IsTrue(), Fallback: conditions.Get(keda.ConditionFallback).IsTrue(),
 		})
 	}

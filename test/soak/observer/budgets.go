@@ -30,6 +30,10 @@ func Budgets(h *History) []string {
 	return found
 }
 
+func (b *Budget) has(o *Object) bool {
+	return slices.ContainsFunc(b.Members, func(m Member) bool { return m.Object == o })
+}
+
 // memberStep is a change of one member's count.
 type memberStep struct {
 	Count
@@ -37,7 +41,7 @@ type memberStep struct {
 	by     int
 }
 
-// steps merges the members' counts. One watch saw them all, so they are in the order in which they were stored.
+// steps merges the members' counts. One watch saw all of a kind, so those are in the order in which they were stored.
 func (b *Budget) steps() (steps []memberStep) {
 	for _, m := range b.Members {
 		had := 0
@@ -52,6 +56,8 @@ func (b *Budget) steps() (steps []memberStep) {
 func (h *History) keptWithin(found *findings, b *Budget) {
 	// An HPA may act once more on the maximum that it had, and Bellows then takes that step back.
 	hasHPA := slices.ContainsFunc(b.Members, func(m Member) bool { return m.Spec().Class == HPA })
+	// Jobs have a watch of their own, which may be behind or ahead of that of the workloads.
+	hasJobs := slices.ContainsFunc(b.Members, func(m Member) bool { return m.Spec().Class == Job })
 	steps, sum := b.steps(), 0
 	var overSince time.Time
 	for i, step := range steps {
@@ -70,7 +76,8 @@ func (h *History) keptWithin(found *findings, b *Budget) {
 		if overSince.IsZero() {
 			overSince = step.At
 		}
-		if !hasHPA || overSince.Before(h.oldestKnown(end)) {
+		excused := (hasHPA && !overSince.Before(h.oldestKnown(end))) || (hasJobs && !overSince.Before(h.before(end, h.Lag)))
+		if !excused {
 			found.add(step.member, step.At, "went to %d, and the budget %s then had %d of %d", step.Replicas, b.Name, sum, b.Capacity)
 		}
 	}

@@ -7,11 +7,16 @@ import (
 	"time"
 )
 
+const (
+	jobsCreated   = "scaledjob.jobs.created"
+	scalingFailed = "workload.scaling.failed"
+)
+
 // Events holds that the sink got an event for everything that the watches saw,
 // in order. It takes a history whose objects have been deleted.
 func Events(h *History) []string {
 	var found findings
-	for _, o := range h.Objects {
+	for _, o := range h.Watched() {
 		for i := 1; i < len(o.Events); i++ {
 			if before, e := o.Events[i-1], o.Events[i]; e.Time.Before(before.Time) {
 				found.add(o, e.Time, "%s arrived behind the later %s", e.Type, before.Type)
@@ -20,6 +25,10 @@ func Events(h *History) []string {
 		h.expect(&found, o, h.lifecycle(o))
 		for _, eventOf := range conditionEvents {
 			h.expect(&found, o, conditionChanges(o, eventOf))
+		}
+		h.expect(&found, o, o.references())
+		for _, e := range o.episodes() {
+			h.expect(&found, o, episodeChanges(o, e))
 		}
 		switch o.Spec().Class {
 		case Job:
@@ -30,10 +39,27 @@ func Events(h *History) []string {
 		default:
 		}
 	}
+	for _, o := range h.Scheduled {
+		h.windowsReported(&found, o)
+	}
 	return found
 }
 
-// mayBeLost reports whether the core ended so soon after some time in a span that
+// windowsReported holds that each window which lasted long enough to be known became an episode, and so had its events.
+func (h *History) windowsReported(found *findings, o *Object) {
+	for _, w := range h.Windows {
+		reports := func(s Status) bool { return s.At.After(w.From) && s.At.Before(w.To) && s.has(scheduleEpisode) }
+		if w.From.Before(h.oldestKnown(w.To)) && !slices.ContainsFunc(o.Statuses, reports) {
+			found.add(o, w.From, "never reported the window that began then")
+		}
+	}
+}
+
+func (o *Object) references() []Event {
+	return slices.Repeat([]Event{{Type: o.eventType("authentication.referenced")}}, len(o.Logins))
+}
+
+// mayBeLost reports whether a term ended so soon after some time in a span that
 // the docs allow an event of then to be lost.
 func (h *History) mayBeLost(from, to time.Time) bool {
 	return slices.ContainsFunc(h.Stalls, func(s Stall) bool {
@@ -111,7 +137,7 @@ func conditionChanges(o *Object, eventOf func(Status) string) []Event {
 
 // ownSteps are those of a workload that never had an HPA, whose steps may share an event.
 func ownSteps(o *Object) []Event {
-	if slices.ContainsFunc(o.Specs, func(s Spec) bool { return s.Class == HPA }) {
+	if o.hadHPA() {
 		return nil
 	}
 	var promised []Event

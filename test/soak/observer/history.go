@@ -27,30 +27,35 @@ type History struct {
 	Objects   []*Object
 	Followers []*Follower
 	Pools     []*Pool
-	// Scheduled are the objects that Windows apply to. They and the members of Budgets have no statuses or events.
+	// Scheduled are the objects that Windows apply to.
 	Scheduled []*Object
 	Windows   []Window
 	Budgets   []*Budget
-	// Stalls are the times in which the core or the API server could not work.
+	Scripts   []*Script
+	// Heard counts the sink's events by type, and RequiredTypes must be among them.
+	Heard         map[string]int
+	RequiredTypes []string
+
+	// Renewals are in the order of their answers.
+	Renewals []Renewal
+	// Writes are those that only a leader may make, and that reached the proxy whole. Forbidden are the calls that got 403.
+	Writes, Forbidden []Call
+	// Reads counts the requests for a metric.
+	Reads       int
+	FailedReads []FailedRead
+	Outages     []Outage
+
+	// Stalls are the times in which the leader or the API server could not work.
 	Stalls []Stall
 	// Calm is when the last fault, edit and change of load ended.
 	Calm time.Time
-	// Before and After are the core's resources with no objects.
-	Before, After Resources
+	// Before and After are the leader's resources with no objects, and the other two the standby's.
+	Before, After, StandbyBefore, StandbyAfter Resources
 
 	// Lag is how long a write may take to be made and seen.
 	Lag time.Duration
 	// SettleWithin is how long after Calm a count may still move.
 	SettleWithin time.Duration
-}
-
-// A Stall is a time in which nothing could be scaled.
-type Stall struct {
-	From, To time.Time
-	// CoreEnded is when the core's process ended, if it did.
-	CoreEnded time.Time
-	// APIServer says that every watch broke.
-	APIServer bool
 }
 
 // Object is one ScaledObject with its workload, or one ScaledJob.
@@ -60,8 +65,10 @@ type Object struct {
 	Triggers []*Trigger
 	// Formula says that the load is the first trigger's less the second's. Otherwise it is the highest.
 	Formula bool
+	// Logins are the names of the TriggerAuthentications that it uses.
+	Logins []string
 
-	// Counts are the workload's replicas, starting with those it was created with.
+	// Counts are the workload's replicas, starting with those it was created with. A ScaledJob's are its unfinished Jobs.
 	Counts []Count
 	// Statuses are the object's, at each change.
 	Statuses []Status
@@ -85,6 +92,8 @@ type Trigger struct {
 	Load int
 	// Answers are the good ones that the source gave.
 	Answers []Answer
+	// Refusals are the times at which it refused a login.
+	Refusals []time.Time
 }
 
 // An Answer is a load that a source reported.
@@ -109,6 +118,8 @@ type Status struct {
 	Paused, Fallback bool
 	// Desired is status.desiredReplicas.
 	Desired int
+	// Episodes are those of status.reported.
+	Episodes []string
 }
 
 // Change is what can happen to a Job.
@@ -136,24 +147,52 @@ type Event struct {
 	To         int   `json:"toReplicas"`
 	Count      int   `json:"count"`
 	Generation int64 `json:"generation"`
+	Max        int   `json:"maxReplicas"`
+	Wanted     int   `json:"wantedReplicas"`
+	Granted    int   `json:"grantedReplicas"`
 }
 
 // Spec returns the latest version.
 func (o *Object) Spec() Spec { return last(o.Specs) }
 
+// Watched returns every object whose statuses and events are recorded.
+func (h *History) Watched() []*Object {
+	all := slices.Concat(h.Objects, h.Scheduled)
+	for _, f := range h.Followers {
+		all = append(all, &f.Object)
+	}
+	for _, p := range h.Pools {
+		all = append(all, &p.Object)
+	}
+	for _, b := range h.Budgets {
+		for _, m := range b.Members {
+			all = append(all, m.Object)
+		}
+	}
+	return all
+}
+
 // Want is the count that the present load asks for under the latest spec.
 func (o *Object) Want() int {
-	spec, load := o.Spec(), 0
-	for _, t := range o.Triggers {
-		load = max(load, t.Load)
-	}
-	if o.Formula {
-		load = o.Triggers[0].Load - o.Triggers[1].Load
-	}
+	spec := o.Spec()
 	if spec.PausedAt > 0 {
 		return spec.PausedAt
 	}
-	return min(max(load, spec.Min), spec.Max)
+	return min(max(o.load(), spec.Min), spec.Max)
+}
+
+func (o *Object) load() (load int) {
+	if o.Formula {
+		return o.Triggers[0].Load - o.Triggers[1].Load
+	}
+	for _, t := range o.Triggers {
+		load = max(load, t.Load)
+	}
+	return load
+}
+
+func (o *Object) hadHPA() bool {
+	return slices.ContainsFunc(o.Specs, func(s Spec) bool { return s.Class == HPA || s.Class == External })
 }
 
 // Unfinished counts the Jobs that run.
@@ -170,21 +209,6 @@ func (j JobChange) step() int {
 		return 1
 	}
 	return -1
-}
-
-// before goes back from a time by so much working time, which leaves out stalls.
-func (h *History) before(at time.Time, working time.Duration) time.Time {
-	for _, stall := range slices.Backward(h.Stalls) {
-		if stall.From.After(at) {
-			continue
-		}
-		since := max(at.Sub(stall.To), 0)
-		if since >= working {
-			break
-		}
-		at, working = stall.From, working-since
-	}
-	return at.Add(-working)
 }
 
 // rewatch is the longest that Kubernetes' informers wait before they watch again.

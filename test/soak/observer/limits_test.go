@@ -36,6 +36,24 @@ func TestSchedules(t *testing.T) {
 	}
 }
 
+func TestSchedulesOfJobs(t *testing.T) {
+	for name, tc := range map[string]struct {
+		window Window
+		counts []int
+		want   string
+	}{
+		"running Jobs finish":       {Window{Max: 2}, []int{0, 4, 50, 3, 61, 4}, ""},
+		"one is started regardless": {Window{Max: 2}, []int{0, 4, 50, 3, 51, 4}, "went to 4 Jobs in a window that allows 2"},
+		"the pool is refilled":      {Window{Min: 5, Max: 8}, []int{0, 4, 21, 5, 40, 4, 42, 5, 61, 4}, ""},
+		"the pool stays short":      {Window{Min: 5, Max: 8}, []int{0, 4, 21, 5, 40, 4}, "stayed at 4 Jobs"},
+	} {
+		h, _, _ := good()
+		tc.window.From, tc.window.To = at(20), at(60)
+		h.Scheduled, h.Windows = []*Object{workload(Job, 4, tc.counts...)}, []Window{tc.window}
+		wantFinding(t, name, Schedules(h), tc.want)
+	}
+}
+
 func TestBudgets(t *testing.T) {
 	for name, tc := range map[string]struct {
 		class       Class
@@ -48,6 +66,8 @@ func TestBudgets(t *testing.T) {
 		"a list gave the winner first":      {Direct, []int{0, 0, 20, 6}, []int{0, 8, 21, 2}, true, ""},
 		"an HPA's step is taken back":       {HPA, []int{0, 0, 21, 6}, []int{0, 8, 20, 2, 22, 8, 23, 2}, false, ""},
 		"an HPA's step stands":              {HPA, []int{0, 0, 21, 6}, []int{0, 8, 20, 2, 22, 8, 50, 2}, false, "then had 14 of 8"},
+		"the watch of Jobs is behind":       {Job, []int{0, 0, 20, 6}, []int{0, 8, 21, 2}, false, ""},
+		"running Jobs are not counted":      {Job, []int{0, 0, 20, 6}, []int{0, 8, 30, 2}, false, "then had 14 of 8"},
 		"the sum is left too high":          {HPA, []int{0, 0, 110, 6}, []int{0, 8}, false, "6 above its capacity"},
 		"the lower priority keeps too much": {Direct, []int{0, 4}, []int{0, 4}, false, "a lower priority has replicas"},
 		"capacity is left unused":           {Direct, []int{0, 6}, []int{0, 1}, false, "wants 8 with 1 free"},

@@ -21,7 +21,7 @@ func Links(h *History) []string {
 				found.add(&f.Object, count.At, "went to %d, which %s neither had nor wanted", count.Replicas, leader.Name)
 			}
 		}
-		if moved, led := last(f.Counts).At, last(leader.Counts).At; moved.Sub(h.Calm) > h.SettleWithin && moved.Sub(led) > h.Lag {
+		if moved, led := last(f.Counts).At, last(leader.Counts).At; h.late(moved) && moved.Sub(led) > h.Lag {
 			found.add(&f.Object, moved, "followed %s only after %s", leader.Name, moved.Sub(led).Round(time.Second))
 		}
 	}

@@ -2,13 +2,15 @@ package observer
 
 import "time"
 
-// Pool is a ReplicaSet with real pods, scaled on their own metrics. Of its Object, only Name and Counts are set.
+// Pool is a ReplicaSet with real pods, scaled on their own metrics. Its Object has no triggers.
 type Pool struct {
 	Object
 	// Load is in replicas, and at least 1.
 	Load int
 	// Busy and Silent are the times in which a pod had work, or gave no metrics.
 	Busy, Silent []*Span
+	// Starting are the moments at which pods began to run.
+	Starting []*Span
 	// Removed is when each pod was seen to be deleted.
 	Removed map[string]time.Time
 }
@@ -58,5 +60,5 @@ func strayPools(h *History) []string {
 
 // Settled reports whether every workload is now as its load asks.
 func Settled(h *History) bool {
-	return len(Unsettled(h))+len(strayFollowers(h))+len(strayPools(h))+len(strayScheduled(h))+len(strayMembers(h)) == 0
+	return len(Unsettled(h))+len(strayEpisodes(h))+len(strayFollowers(h))+len(strayPools(h))+len(strayScheduled(h))+len(strayMembers(h)) == 0
 }

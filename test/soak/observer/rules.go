@@ -23,7 +23,14 @@ var Rules = []Rule{
 	{"No busy pod is removed, and a silent one forbids scale-in", Pools},
 	{"A window's bounds hold", Schedules},
 	{"The members of a budget stay within its capacity, and end on their shares", Budgets},
+	{"Only the holder of the Lease writes", Leaders},
+	{"A replica leads again in time", Failovers},
+	{"The chart's roles allow every request", Rights},
+	{"No metric read fails while a replica is up", Reads},
 	{"The sink got every event, in order", Events},
+	{"No event is invented or repeated", Invented},
+	{"Each scripted action has its events, once", Scripts},
+	{"Every type of event was sent", Coverage},
 	{"Resources return to their starting level", Leaks},
 }
 
@@ -40,7 +47,7 @@ func (f *findings) add(o *Object, at time.Time, format string, args ...any) {
 func Scaling(h *History) []string {
 	var found findings
 	for _, o := range h.Objects {
-		for i := 1; i < len(o.Counts); i++ {
+		for i := 1; i < len(o.Counts) && o.Spec().Class != Job; i++ {
 			from, to, at := o.Counts[i-1].Replicas, o.Counts[i].Replicas, o.Counts[i].At
 			specs := h.inForce(o, at)
 			switch {
@@ -81,7 +88,7 @@ func (t *Trigger) askedForAtMost(count int, from, to time.Time) bool {
 // Jobs holds that no Job is deleted before it finishes, or created beyond the maximum.
 func Jobs(h *History) []string {
 	var found findings
-	for _, o := range h.Objects {
+	for _, o := range h.Watched() {
 		unfinished := 0
 		for _, job := range o.Jobs {
 			unfinished += job.step()
@@ -119,9 +126,9 @@ func Unsettled(h *History) []string {
 
 // Settling holds that every count is right, and was so soon after the last fault.
 func Settling(h *History) []string {
-	found := findings(Unsettled(h))
+	found := findings(append(Unsettled(h), strayEpisodes(h)...))
 	for _, o := range h.Objects {
-		if count, at := o.present(); at.Sub(h.Calm) > h.SettleWithin {
+		if count, at := o.present(); h.late(at) {
 			found.add(o, at, "came to %d only %s after the last fault", count, at.Sub(h.Calm).Round(time.Second))
 		}
 	}
@@ -166,13 +173,17 @@ type Resources struct {
 // and maps and buffers that keep the size they grew to.
 var slack = Resources{Goroutines: 10, Files: 5, HeapKiB: 6 << 10}
 
-// Leaks holds that the core needs no more after the objects than before them.
+// Leaks holds that each replica needs no more after the objects than before them.
 func Leaks(h *History) []string {
 	var found []string
 	compare := func(what string, of func(Resources) int) {
-		if before, after := of(h.Before), of(h.After); after > before+of(slack) {
-			found = append(found, fmt.Sprintf("%s went from %d to %d, and may rise by %d", what, before, after, of(slack)))
+		check := func(whose string, before, after int) {
+			if after > before+of(slack) {
+				found = append(found, fmt.Sprintf("the %s's %s went from %d to %d, and may rise by %d", whose, what, before, after, of(slack)))
+			}
 		}
+		check("leader", of(h.Before), of(h.After))
+		check("standby", of(h.StandbyBefore), of(h.StandbyAfter))
 	}
 	compare("goroutines", func(r Resources) int { return r.Goroutines })
 	compare("file descriptors", func(r Resources) int { return r.Files })

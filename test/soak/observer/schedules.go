@@ -15,7 +15,11 @@ func Schedules(h *History) []string {
 	found := findings(strayScheduled(h))
 	for _, o := range h.Scheduled {
 		for _, w := range h.Windows {
-			h.keptTo(&found, o, w)
+			if o.Spec().Class == Job {
+				h.jobsKeptTo(&found, o, w)
+			} else {
+				h.keptTo(&found, o, w)
+			}
 		}
 		h.settledInTime(&found, o)
 	}
@@ -41,8 +45,27 @@ func (h *History) keptTo(found *findings, o *Object, w Window) {
 	}
 }
 
+// jobsKeptTo allows for running Jobs, which always finish, and for the time that it takes to replace one.
+func (h *History) jobsKeptTo(found *findings, o *Object, w Window) {
+	for i, count := range o.Counts {
+		if !count.At.Before(w.To) {
+			return
+		}
+		end := w.To
+		if i+1 < len(o.Counts) && o.Counts[i+1].At.Before(end) {
+			end = o.Counts[i+1].At
+		}
+		if i > 0 && count.Replicas > max(o.Counts[i-1].Replicas, w.Max) && w.From.Before(h.oldestKnown(count.At)) {
+			found.add(o, count.At, "went to %d Jobs in a window that allows %d", count.Replicas, w.Max)
+		}
+		if oldest := h.oldestKnown(end); count.Replicas < w.Min && w.From.Before(oldest) && count.At.Before(oldest) {
+			found.add(o, end, "stayed at %d Jobs in a window that keeps %d", count.Replicas, w.Min)
+		}
+	}
+}
+
 func (h *History) settledInTime(found *findings, o *Object) {
-	if at := last(o.Counts).At; at.Sub(h.Calm) > h.SettleWithin {
+	if at := last(o.Counts).At; h.late(at) {
 		found.add(o, at, "came to its count only %s after the last fault", at.Sub(h.Calm).Round(time.Second))
 	}
 }
