@@ -3,7 +3,9 @@ package app
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -127,5 +129,28 @@ func TestTheFenceStopsEveryWriteOfAFollowerAndEveryPostOfAShadow(t *testing.T) {
 		if !errors.Is(asFollower, tc.follower) || !errors.Is(asShadow, tc.shadow) {
 			t.Errorf("%s %s: got %v and %v, want %v and %v", tc.method, tc.path, asFollower, asShadow, tc.follower, tc.shadow)
 		}
+	}
+}
+
+func TestAWriteIsNotSentIfTheLeaseLapsesOnItsWayToTheWire(t *testing.T) {
+	for _, want := range []error{nil, errors.New("not leading")} {
+		var refusal error
+		leader := func(ctx context.Context) (context.Context, func(), error) { return ctx, func() {}, refusal }
+		wire := apiServer(func(req *http.Request) (int, error) {
+			refusal = want
+			retry, _ := req.GetBody()
+			for _, body := range []io.Reader{req.Body, retry} {
+				if sent, err := io.ReadAll(body); !errors.Is(err, want) || (string(sent) == "{}") != (want == nil) {
+					t.Errorf("sent %q with %v, want %v", sent, err, want)
+				}
+			}
+			return http.StatusOK, nil
+		})
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/apis/batch/v1/namespaces/a/jobs", strings.NewReader("{}"))
+		response, err := fence{wire, leader}.RoundTrip(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
 	}
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"regexp"
 
@@ -44,7 +45,35 @@ func (f fence) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return refuse(req, err)
 	}
-	return send(f.next, req.WithContext(ctx), done)
+	req = req.WithContext(ctx)
+	if req.Body != nil && req.Body != http.NoBody {
+		req.Body = fencedBody{req.Body, ctx, f.permit}
+		if again := req.GetBody; again != nil {
+			req.GetBody = func() (io.ReadCloser, error) {
+				body, err := again()
+				return fencedBody{body, ctx, f.permit}, err
+			}
+		}
+	}
+	return send(f.next, req, done)
+}
+
+// fencedBody asks for the permit again as the request goes onto the wire. A process that was frozen after it
+// had its permit could otherwise send the write when it wakes, before the timer that cancels it has run.
+// The API server does nothing with a write that lacks its body.
+type fencedBody struct {
+	io.ReadCloser
+	ctx    context.Context
+	permit permit
+}
+
+func (b fencedBody) Read(p []byte) (int, error) {
+	_, done, err := b.permit(b.ctx)
+	if err != nil {
+		return 0, err
+	}
+	done()
+	return b.ReadCloser.Read(p)
 }
 
 func (f fence) WrappedRoundTripper() http.RoundTripper { return f.next }
