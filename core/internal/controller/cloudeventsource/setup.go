@@ -46,7 +46,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*delivery
 	r := &reconciler{client: mgr.GetClient(), options: options}
 	r.hub = delivery.NewHub(delivery.Options{
 		Store:     store.Store{ConfigMaps: options.Client.CoreV1().ConfigMaps(options.Namespace)},
-		Namespace: options.Namespace, Minter: options.Minter, Changed: r.queue.Add,
+		Namespace: options.Namespace, Minter: options.Minter, Changed: r.queue.Add, AwaitLease: options.Elector.AwaitLease,
 	})
 	var listed []toolscache.InformerSynced
 	for _, kind := range []client.Object{&eventing.CloudEventSource{}, &eventing.ClusterCloudEventSource{}} {

@@ -4,6 +4,7 @@
 package delivery
 
 import (
+	"context"
 	"encoding/json"
 	"iter"
 	"log/slog"
@@ -29,6 +30,9 @@ type Options struct {
 	// Namespace is the core's own, which is part of each event's source attribute.
 	Namespace string
 	Minter    scalers.Minter
+	// AwaitLease, unless nil, holds each event back while another replica may lead. A leader that was frozen or
+	// cut off would otherwise send its old events behind its successor's.
+	AwaitLease func(context.Context) error
 	// Changed is called when a source's status may be out of date. It must not block.
 	Changed func(source types.NamespacedName)
 }

@@ -62,7 +62,7 @@ func (s *Subscription) Configure(settings Settings) error {
 		return nil
 	}
 	s.closeSender()
-	next, err := newSender(settings, s.options.Namespace, s.options.Minter)
+	next, err := newSender(settings, s.options)
 	if err != nil {
 		return err
 	}

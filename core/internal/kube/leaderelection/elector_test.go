@@ -202,3 +202,19 @@ func TestAWriteEndsBeforeASuccessorCanBegin(t *testing.T) {
 		}
 	})
 }
+
+func TestAwaitLeaseWaitsFromTheLeasesExpiryUntilItIsRenewed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r := w.start("bellows")
+		w.pass(time.Second, r)
+		r.cutOff.Store(true)
+		time.AfterFunc(time.Minute, func() { r.cutOff.Store(false) })
+		for _, want := range []time.Duration{0, 36 * time.Second} {
+			time.Sleep(12 * time.Second)
+			began := time.Now()
+			if err := r.AwaitLease(w.Context()); err != nil || (time.Since(began)-want).Abs() > time.Second {
+				t.Errorf("waited %v for %v, want %v", time.Since(began), err, want)
+			}
+		}
+	})
+}

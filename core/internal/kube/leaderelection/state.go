@@ -150,6 +150,24 @@ func (e *Elector) Permit(ctx context.Context) (_ context.Context, done func(), _
 	}, nil
 }
 
+// AwaitLease waits while this replica's Lease is so old that another may lead. It is for acts that
+// pass no fence, such as sending an event. Unlike Permit, it outlasts a short outage of the API server.
+func (e *Elector) AwaitLease(ctx context.Context) error {
+	for {
+		e.mu.Lock()
+		held, changed := e.lease == nil || age(e.renewed) < leaseDuration, e.changed
+		e.mu.Unlock()
+		if held {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
 func (e *Elector) writing() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
