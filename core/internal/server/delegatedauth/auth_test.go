@@ -123,6 +123,7 @@ func TestAuthorizeRemembersEachAnswerApart(t *testing.T) {
 			t.Helper()
 			cluster.ClearActions()
 			err := g.Authorize(t.Context(), &user.DefaultInfo{Name: caller}, authorizationv1.ResourceAttributes{Namespace: namespace})
+			synctest.Wait()
 			if apierrors.ReasonForError(err) != want || (err == nil) != (want == "") || len(cluster.Actions()) != reviews {
 				t.Errorf("%s in %s: got %v after %d reviews, want %q after %d", caller, namespace, err, len(cluster.Actions()), want, reviews)
 			}
@@ -133,8 +134,14 @@ func TestAuthorizeRemembersEachAnswerApart(t *testing.T) {
 		time.Sleep(time.Minute)
 		expect("ann", "ann", "", 0)
 		expect("bob", "ann", metav1.StatusReasonForbidden, 1)
-		time.Sleep(5 * time.Minute)
+		// A permission in use is renewed early, so it outlasts an outage that begins just before it would expire.
+		time.Sleep(3*time.Minute + 50*time.Second)
+		expect("ann", "ann", "", 1)
 		outage = errors.New("down")
+		time.Sleep(4 * time.Minute)
+		expect("ann", "ann", "", 1)
+		expect("ann", "ann", "", 0)
+		time.Sleep(2 * time.Minute)
 		expect("ann", "ann", metav1.StatusReasonInternalError, 1)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -23,7 +24,17 @@ const (
 	// right still ends at once at the API server, which checks what it passes on.
 	allowTTL = 5 * time.Minute
 	denyTTL  = time.Second
+	// A permission that is in use is reviewed again from this age on, and after a failure every refreshRetry.
+	// So it does not expire in the first minutes in which this replica cannot reach the API server.
+	refreshAfter, refreshRetry = allowTTL / 2, 15 * time.Second
 )
+
+// decision is a cached answer of the API server.
+type decision struct {
+	allowed bool
+	// refreshAt is the Unix time from which a request starts a new review.
+	refreshAt atomic.Int64
+}
 
 func (a *Auth) reviewToken(ctx context.Context, token string) (*authenticator.Response, bool, error) {
 	key := sha256.Sum256([]byte(token))
@@ -68,9 +79,19 @@ func (a *Auth) reviewAccess(ctx context.Context, spec authorizationv1.SubjectAcc
 		return false, err
 	}
 	key := sha256.Sum256(text)
-	if allowed, ok := a.decisions.Get(key); ok {
-		return allowed.(bool), nil
+	cached, ok := a.decisions.Get(key)
+	if !ok {
+		return a.decide(ctx, key, spec)
 	}
+	d, now := cached.(*decision), time.Now()
+	if due := d.refreshAt.Load(); now.Unix() >= due && d.refreshAt.CompareAndSwap(due, now.Add(refreshRetry).Unix()) {
+		// If this fails, the decision stands until it expires.
+		go func() { _, _ = a.decide(context.WithoutCancel(ctx), key, spec) }()
+	}
+	return d.allowed, nil
+}
+
+func (a *Auth) decide(ctx context.Context, key [sha256.Size]byte, spec authorizationv1.SubjectAccessReviewSpec) (bool, error) {
 	review, err := a.cluster.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
 	if err != nil {
 		return false, err
@@ -79,7 +100,9 @@ func (a *Auth) reviewAccess(ctx context.Context, spec authorizationv1.SubjectAcc
 	if review.Status.Allowed {
 		ttl = allowTTL
 	}
-	a.decisions.Add(key, review.Status.Allowed, ttl)
+	d := &decision{allowed: review.Status.Allowed}
+	d.refreshAt.Store(time.Now().Add(refreshAfter).Unix())
+	a.decisions.Add(key, d, ttl)
 	return review.Status.Allowed, nil
 }
 
