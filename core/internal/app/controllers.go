@@ -34,6 +34,11 @@ func setUpScaling(ctx context.Context, c *components) error {
 		return err
 	}
 	c.metrics, c.scaledObjects = objects, objects
+	look := &firstLook{cache: c.manager.GetCache(), reconciled: objects.Names}
+	c.checks = append(c.checks, look.ready)
+	if err := c.manager.Add(everyReplica(look.run)); err != nil {
+		return err
+	}
 	c.scaledJobs, err = scaledjob.SetUp(ctx, c.manager, c.elector, shared, scaledjob.Options{Scope: c.Scope, WhyNoPods: workloads.WhyNoPods})
 	return err
 }
