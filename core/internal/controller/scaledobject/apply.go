@@ -32,6 +32,8 @@ type applied struct {
 // write is the last attempt to set the count.
 type write struct {
 	at time.Time
+	// sentAt is the earliest that it can have been stored. Its answer may come long after, as across a freeze.
+	sentAt time.Time
 	// err is why it failed. It is nil while the failure is tolerated.
 	err    error
 	failed bool
@@ -90,13 +92,14 @@ func (c *Controller) setReplicas(ctx context.Context, o *object, observed *obser
 		return false
 	}
 	c.attributeChanges(ctx, o, observed, true) // their events come before that of this write
+	sentAt := time.Now()
 	err := c.options.Workloads.SetReplicas(ctx, o.Feed.Watcher, observed.target, observed.scale, d.Replicas)
 	switch {
 	case errors.Is(err, workload.ErrMoved):
 		o.RetryAt(time.Now().Add(common.FirstRetry))
 		return false
 	case err == nil:
-		*last = write{at: time.Now()}
+		*last = write{at: time.Now(), sentAt: sentAt}
 		o.scaled(observed, observed.Replicas, d)
 		// The next plan says when a policy allows another step, and the next claim frees what the budgets hold for the old count.
 		if d.Reason == scaling.RateLimited || o.Stored.Status.BusyHold != nil || observed.budgets.Any() {
@@ -106,6 +109,9 @@ func (c *Controller) setReplicas(ctx context.Context, o *object, observed *obser
 	}
 	last.at, last.failed = time.Now(), true
 	if !apierror.IsRefusal(err) {
+		if last.unconfirmed == nil {
+			last.sentAt = sentAt
+		}
 		last.unconfirmed = &d
 	}
 	o.RetryAt(last.at.Add(recheckEvery))
@@ -122,7 +128,7 @@ func (c *Controller) setReplicas(ctx context.Context, o *object, observed *obser
 // scaled takes note of a write of ours that was stored.
 func (o *object) scaled(observed *observation, from int32, d scaling.Decision) {
 	t, at := &o.target, o.target.lastWrite.at
-	t.replicas, t.replicasAt, t.lastWrite.unconfirmed, t.wake = &d.Replicas, at, nil, nil
+	t.replicas, t.replicasAt, t.lastWrite.unconfirmed, t.wake = &d.Replicas, t.lastWrite.sentAt, nil, nil
 	t.original = cmp.Or(t.original, &from)
 	if t.memory != nil {
 		*t.memory = t.memory.Applied(observed.policy, from, d, at)

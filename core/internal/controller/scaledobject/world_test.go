@@ -67,6 +67,8 @@ type world struct {
 
 // state is what a test sets and what it sees. Use it only through world.set and world.see.
 type state struct {
+	// answerDelay is how long the answer to a write of the count takes, once it is stored.
+	answerDelay                     time.Duration
 	replicas, notReady, terminating int32
 	version                         string
 	// otherReplicas is the count of a second workload, for the tests that have one.
@@ -373,7 +375,9 @@ func (w *world) Scale(_ context.Context, _ *objectcache.Watcher, target workload
 
 func (w *world) SetReplicas(_ context.Context, _ *objectcache.Watcher, target workload.Target, from workload.Scale, to int32) error {
 	err := w.call("setReplicas")
+	var delay time.Duration
 	w.set(func(s *state) {
+		delay = s.answerDelay
 		switch {
 		case err != nil:
 		case target.Name != web.Name:
@@ -388,6 +392,7 @@ func (w *world) SetReplicas(_ context.Context, _ *objectcache.Watcher, target wo
 			}
 		}
 	})
+	time.Sleep(delay)
 	return err
 }
 

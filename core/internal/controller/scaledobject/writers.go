@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/apierror"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/workload"
 	"github.com/bellows-autoscaler/bellows/core/internal/scaling"
 )
@@ -113,7 +114,12 @@ func (c *Controller) attributeChanges(ctx context.Context, o *object, observed *
 				return
 			}
 			live := &autoscalingv2.HorizontalPodAutoscaler{}
-			mayBeHPA = c.live.Get(ctx, client.ObjectKeyFromObject(hpa), live) == nil && others.accountsFor(live, next)
+			err := c.live.Get(ctx, client.ObjectKeyFromObject(hpa), live)
+			if apierror.IsMarkedTransient(apierror.Mark(err)) {
+				o.RetryAt(observed.at.Add(recheckEvery))
+				return
+			}
+			mayBeHPA = err == nil && others.accountsFor(live, next)
 		}
 		others.unattributed = others.unattributed[1:]
 		o.recordChange(observed, next, byHPA || mayBeHPA)
@@ -129,8 +135,12 @@ func (w *otherWriters) accountsFor(hpa *autoscalingv2.HorizontalPodAutoscaler, c
 		return false
 	}
 	step := hpaStep{status.CurrentReplicas, status.DesiredReplicas, status.LastScaleTime.Time}
-	justTaken := step.from != step.to && !step.at.Before(c.after.Truncate(time.Second))
-	if step == w.lastHPAStep || (!justTaken && (c.after.IsZero() || !step.at.After(c.after))) {
+	// The HPA's times are whole seconds, and we may have seen its last step only after it took this one.
+	last, sameSecondOrLater := w.lastHPAStep, !step.at.Before(c.after.Truncate(time.Second))
+	justTaken := step.from != step.to && sameSecondOrLater
+	takenSince := !c.after.IsZero() && step.at.After(c.after)
+	followsLast := !c.inherited && step.at.After(last.at) && (sameSecondOrLater || (!last.at.IsZero() && last.to == c.from))
+	if step == last || (!justTaken && !takenSince && !followsLast) {
 		return false
 	}
 	w.lastHPAStep = step

@@ -104,3 +104,37 @@ func TestAWriteWhoseAnswerIsLostIsStillOurs(t *testing.T) {
 		w.wantEvents(1, "KEDAScaleTargetActivated")
 	})
 }
+
+func TestAStepOfTheHPAIsKnownByItsTimeOnceItHasSyncedAgain(t *testing.T) {
+	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	hpa := &autoscalingv2.HorizontalPodAutoscaler{Status: autoscalingv2.HorizontalPodAutoscalerStatus{CurrentReplicas: 5, DesiredReplicas: 5, LastScaleTime: new(metav1.NewTime(noon))}}
+	for name, tc := range map[string]struct {
+		after time.Duration
+		last  hpaStep
+		want  bool
+	}{
+		"in the second of our own write":       {500 * time.Millisecond, hpaStep{}, true},
+		"before our own write":                 {2 * time.Second, hpaStep{}, false},
+		"before we saw the step that preceded": {10 * time.Second, hpaStep{1, 2, noon.Add(-5 * time.Second)}, true},
+		"one that has been accounted for":      {500 * time.Millisecond, hpaStep{2, 5, noon}, false},
+	} {
+		writers := otherWriters{lastHPAStep: tc.last}
+		if got := writers.accountsFor(hpa, change{from: 2, to: 5, after: noon.Add(tc.after)}); got != tc.want {
+			t.Errorf("%s: got %t, want %t", name, got, tc.want)
+		}
+	}
+}
+
+func TestAStepOfTheHPABeforeOurWriteIsAnsweredIsReported(t *testing.T) {
+	simulate(t, 0, "", "", func(w *world) {
+		w.set(func(s *state) { s.answerDelay = 10 * time.Second })
+		w.load(50)
+		w.start()
+		w.pass(3 * time.Second)
+		w.wantCounts(1)
+		w.scale(5, workload.Writer{})
+		w.hpaSays(5, 5)
+		w.pass(time.Minute)
+		w.wantEvents(1, "from 1 to 5")
+	})
+}
