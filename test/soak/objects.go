@@ -191,7 +191,7 @@ func (s *soak) lowerMaximumInOutage() (name string, found bool) {
 	for _, q := range s.queries {
 		o, spec := q.object, q.object.Spec()
 		failing := time.Now().Before(q.brokenUntil) && len(o.Statuses) > 0 && o.Statuses[len(o.Statuses)-1].Ready != "True"
-		if failing && spec.Class.Acts() && spec.PausedAt == 0 && spec.Max > leastMax && o.Counts[len(o.Counts)-1].Replicas > leastMax {
+		if failing && s.objects[o.Name] != nil && spec.Class.Acts() && spec.PausedAt == 0 && spec.Max > leastMax && o.Counts[len(o.Counts)-1].Replicas > leastMax {
 			q.brokenUntil = time.Now().Add(6 * s.lag)
 			spec.At, spec.Generation, spec.Max = time.Now(), spec.Generation+1, leastMax
 			o.Specs = append(o.Specs, spec)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math/rand/v2"
+	"slices"
 	"syscall"
 	"time"
 
@@ -63,7 +64,7 @@ func untilFailover(disturb disruption) func(*soak, *rand.Rand) {
 		leader, _ := s.roles()
 		from := time.Now()
 		end := disturb(s, leader, random)
-		s.stalled(observer.Stall{From: from, Due: from.Add(failOverWithin), CoreEnded: from}, s.waitSuccessor(leader, from))
+		s.stalled(observer.Stall{From: from, Due: from.Add(failOverWithin)}, s.waitSuccessor(leader, from))
 		s.pause(s.randomDelay(random) / 3)
 		end()
 	}
@@ -78,11 +79,8 @@ func briefly(disturb disruption) func(*soak, *rand.Rand) {
 		s.pause(time.Second + time.Duration(random.Int64N(int64(shortFault-time.Second))))
 		ended := time.Now()
 		end()
-		next := s.waitRenewal(ended)
-		if stall.Due = ended.Add(resumeWithin); next.Replica != leader.name {
-			stall.CoreEnded = stall.From
-		}
-		s.stalled(stall, next)
+		stall.Due = ended.Add(resumeWithin)
+		s.stalled(stall, s.waitRenewal(ended))
 	}
 }
 
@@ -104,21 +102,16 @@ func (s *soak) stopLeader(*rand.Rand) {
 	s.pause(preStop)
 	from := time.Now()
 	leader.Stop()
-	s.stalled(observer.Stall{From: from, Due: from.Add(handOverWithin), CoreEnded: from}, s.waitSuccessor(leader, from))
+	s.stalled(observer.Stall{From: from, Due: from.Add(handOverWithin)}, s.waitSuccessor(leader, from))
 	s.restart(leader, processes)
 }
 
 func (s *soak) restartAPIServer(*rand.Rand) {
-	leader, _ := s.roles()
 	stall := observer.Stall{From: time.Now(), APIServer: true}
 	s.c.Cluster.APIServer.Kill()
 	s.c.Must(s.c.Cluster.APIServer.Start(s.Context()))
 	stall.Due = time.Now().Add(resumeWithin)
-	next := s.waitRenewal(time.Now())
-	if next.Replica != leader.name {
-		stall.CoreEnded = stall.From
-	}
-	s.stalled(stall, next)
+	s.stalled(stall, s.waitRenewal(time.Now()))
 }
 
 // signalPlugin leaves it to the replica to end a frozen child, and to start the next.
@@ -146,5 +139,11 @@ func (s *soak) waitSuccessor(old *replica, after time.Time) observer.Renewal {
 // stalled records a stall that lasted until a replica wrote the Lease again.
 func (s *soak) stalled(stall observer.Stall, until observer.Renewal) {
 	stall.To = until.Answered
-	s.locked(func() { s.history.AddStall(stall) })
+	s.locked(func() {
+		before := slices.IndexFunc(s.history.Renewals, func(r observer.Renewal) bool { return r.Began.After(stall.From) }) - 1
+		if s.history.Renewals[before].Term < until.Term {
+			stall.CoreEnded = stall.From
+		}
+		s.history.AddStall(stall)
+	})
 }

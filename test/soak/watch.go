@@ -7,6 +7,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +25,7 @@ const rewatchEvery = 200 * time.Millisecond
 
 // watch records what the API server says, until ctx ends.
 func (s *soak) watch(ctx context.Context, watches *sync.WaitGroup) {
-	for _, kind := range []client.ObjectList{&appsv1.DeploymentList{}, &appsv1.ReplicaSetList{}, &batchv1.JobList{}, &keda.ScaledObjectList{}, &keda.ScaledJobList{}} {
+	for _, kind := range []client.ObjectList{&appsv1.DeploymentList{}, &appsv1.ReplicaSetList{}, &batchv1.JobList{}, &autoscalingv2.HorizontalPodAutoscalerList{}, &keda.ScaledObjectList{}, &keda.ScaledJobList{}} {
 		watches.Go(func() {
 			for ok := true; ok; ok = sleep(ctx, rewatchEvery) {
 				s.follow(ctx, kind.DeepCopyObject().(client.ObjectList))
@@ -70,6 +71,8 @@ func (s *soak) see(object runtime.Object, deleted, afterGap bool) {
 		s.seeStatus(object.Name, object.Status.Conditions, object.Status.Reported, int(ptr.Deref(object.Status.DesiredReplicas, -1)))
 	case *keda.ScaledJob:
 		s.seeStatus(object.Name, object.Status.Conditions, object.Status.Reported, -1)
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		s.seeHPA(object)
 	case *batchv1.Job:
 		s.seeJob(object, deleted)
 	}
@@ -82,6 +85,17 @@ func (s *soak) recorded(name string) *observer.Object {
 func (s *soak) seeCount(name string, replicas int, afterGap bool) {
 	if o := s.recorded(name); o != nil && !s.deleting && o.Counts[len(o.Counts)-1].Replicas != replicas {
 		o.Counts = append(o.Counts, observer.Count{At: time.Now(), Replicas: replicas, AfterGap: afterGap})
+	}
+}
+
+func (s *soak) seeHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) {
+	o := s.recorded(hpa.Spec.ScaleTargetRef.Name)
+	if o == nil {
+		return
+	}
+	next := observer.HPAStatus{At: time.Now(), Desired: int(hpa.Status.DesiredReplicas), ScaledAt: ptr.Deref(hpa.Status.LastScaleTime, metav1.Time{}).Time}
+	if n := len(o.HPAStatuses); n == 0 || o.HPAStatuses[n-1].Desired != next.Desired || !o.HPAStatuses[n-1].ScaledAt.Equal(next.ScaledAt) {
+		o.HPAStatuses = append(o.HPAStatuses, next)
 	}
 }
 

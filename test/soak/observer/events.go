@@ -63,7 +63,12 @@ func (o *Object) references() []Event {
 // the docs allow an event of then to be lost.
 func (h *History) mayBeLost(from, to time.Time) bool {
 	return slices.ContainsFunc(h.Stalls, func(s Stall) bool {
-		return !s.CoreEnded.IsZero() && to.After(h.before(s.CoreEnded, h.Lag)) && from.Before(s.CoreEnded.Add(h.Lag))
+		// An API server takes writes before it is ready, so the term may have ended at any time in its stall.
+		ended := s.CoreEnded
+		if s.APIServer {
+			ended = s.To
+		}
+		return !s.CoreEnded.IsZero() && to.After(h.before(s.CoreEnded, h.Lag)) && from.Before(ended.Add(h.Lag))
 	})
 }
 
@@ -165,12 +170,15 @@ func stepType(from, to int) string {
 func (h *History) followSteps(found *findings, o *Object) {
 	reached := Event{To: o.Counts[0].Replicas}
 	arrive := func(count int, at time.Time) {
-		lost := slices.ContainsFunc(o.Counts[1:], func(c Count) bool {
-			return c.At.After(h.before(reached.Time, h.Lag)) && h.before(c.At, h.Lag).Before(at) && h.mayBeLost(c.At, c.At)
-		})
-		if count != reached.To && !lost {
-			found.add(o, at, "the sink heard of no step from %d to %d", reached.To, count)
+		if count == reached.To {
+			return
 		}
+		for i, c := range o.Counts {
+			if i > 0 && c.At.After(h.before(reached.Time, h.Lag)) && h.before(c.At, h.Lag).Before(at) && (h.mayBeLost(c.At, c.At) || h.leftNoTrace(o, i)) {
+				return
+			}
+		}
+		found.add(o, at, "the sink heard of no step from %d to %d", reached.To, count)
 	}
 	for _, e := range o.Events {
 		if e.isStep() {
@@ -179,6 +187,26 @@ func (h *History) followSteps(found *findings, o *Object) {
 		}
 	}
 	arrive(last(o.Counts).Replicas, last(o.Counts).At)
+}
+
+// leftNoTrace reports whether a step was an HPA's that Bellows cannot know of. Once a workload has been at 0,
+// only the HPA's status says who scaled it, and the HPA may fail to store that, or soon replace it.
+func (h *History) leftNoTrace(o *Object, step int) bool {
+	from, to := o.Counts[step-1], o.Counts[step]
+	ours := func(w Call) bool {
+		return w.Began.After(from.At) && w.Began.Before(to.At) && strings.HasSuffix(w.Request, "/"+o.Name+"/scale")
+	}
+	wasAtZero := slices.ContainsFunc(o.Counts[:step], func(c Count) bool { return c.Replicas == 0 })
+	if !o.hadHPA() || !wasAtZero || from.Replicas == 0 || to.Replicas == 0 || slices.ContainsFunc(h.Writes, ours) {
+		return false
+	}
+	for i, s := range o.HPAStatuses {
+		stood := i+1 == len(o.HPAStatuses) || h.before(o.HPAStatuses[i+1].At, h.Lag).After(s.At)
+		if stood && s.Desired == to.Replicas && s.ScaledAt.After(to.At.Add(-h.Lag)) && s.ScaledAt.Before(to.At.Add(h.Lag)) {
+			return false
+		}
+	}
+	return true
 }
 
 // countJobs passes over a create that the API server may have left unanswered.

@@ -30,6 +30,11 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 		told("busyPods", Event{Type: "workload.busyhold.started", From: 4, To: 1})
 		h.Objects, h.Pools = nil, []*Pool{{Object: *web, Busy: busy}}
 	}
+	// unheardStep has an HPA take a workload that was once at 0 from 4 to 2, with no event.
+	unheardStep := func(statuses ...HPAStatus) {
+		web.Specs[0].Class, web.Counts[0].Replicas, web.Events[2], web.HPAStatuses = HPA, 0, step(10, 0, 4), statuses
+		web.Events = slices.Delete(web.Events, 5, 6)
+	}
 	kill := func() { h.Stalls = []Stall{{From: at(11), To: at(27), CoreEnded: at(11)}} }
 
 	for name, tc := range map[string]struct {
@@ -67,6 +72,11 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 		"a budget with room":          {Invented, func() { budget(4); told("budget/a/b", limited) }, "nothing gave cause"},
 		"a hold for two busy pods":    {Invented, func() { hold(&Span{Pod: "a"}, &Span{Pod: "b"}) }, ""},
 		"a hold for a pod that stays": {Invented, func() { hold(&Span{Pod: "a"}) }, "nothing gave cause"},
+
+		"a step that the HPA's status shows": {Events, func() { unheardStep(HPAStatus{at(101), at(101), 2}) }, "no step from 4 to 2"},
+		"one that it never showed":           {Events, func() { unheardStep() }, ""},
+		"one that it showed for a moment":    {Events, func() { unheardStep(HPAStatus{at(101), at(101), 2}, HPAStatus{At: at(102)}) }, ""},
+		"one that was Bellows' own":          {Events, func() { unheardStep(); h.Writes = []Call{{Request: "PUT /web/scale", Began: at(100)}} }, "no step from 4 to 2"},
 
 		"a lost maxreplicas":        {Events, func() { report("maxReplicas") }, "lacks workload.scaling.maxreplicas"},
 		"one lost to a kill":        {Events, func() { report("maxReplicas"); kill() }, ""},

@@ -72,7 +72,9 @@ type Object struct {
 	Counts []Count
 	// Statuses are the object's, at each change.
 	Statuses []Status
-	Jobs     []JobChange
+	// HPAStatuses are those of the workload's HPA, at each change.
+	HPAStatuses []HPAStatus
+	Jobs        []JobChange
 	// Events are those that the sink took, in that order, each id once.
 	Events []Event
 }
@@ -120,6 +122,12 @@ type Status struct {
 	Desired int
 	// Episodes are those of status.reported.
 	Episodes []string
+}
+
+// HPAStatus is what an HPA said of its last step.
+type HPAStatus struct {
+	At, ScaledAt time.Time
+	Desired      int
 }
 
 // Change is what can happen to a Job.
