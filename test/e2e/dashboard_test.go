@@ -42,10 +42,10 @@ func TestTheDashboardShowsWhatItsUserMayRead(t *testing.T) {
 	c.Must(clientcmd.WriteToFile(*config, kubeconfig))
 
 	dashboard, _ := c.StartDashboard("--kubeconfig", kubeconfig, "--context", "viewer")
-	waitPage(c, dashboard, "viewer · "+c.Namespace, "OverBudget", "1–1 of 1")
-	waitPage(c, dashboard+"/scaledobjects/"+c.Namespace+"/web", "grants 2 of 5 wanted", "in its window launch")
-	waitPage(c, dashboard+"/budgets", "<b>2</b> granted of <b>2</b> replicas", "Short", "ClusterScalingBudgets are left out")
-	waitPage(c, dashboard+"/schedules", "launch is in force", "Next change in")
+	c.WaitPage(dashboard, "viewer · "+c.Namespace, "OverBudget", "1–1 of 1")
+	c.WaitPage(dashboard+"/scaledobjects/"+c.Namespace+"/web", "grants 2 of 5 wanted", "in its window launch")
+	c.WaitPage(dashboard+"/budgets", "<b>2</b> granted of <b>2</b> replicas", "Short", "ClusterScalingBudgets are left out")
+	c.WaitPage(dashboard+"/schedules", "launch is in force", "Next change in")
 	_, err = harness.GetPage(t.Context(), dashboard+"/plugins")
 	c.Must(harness.Contains(errorText(err), "403", "may not read this"))
 }

@@ -76,14 +76,6 @@ func withHistory(value float64) http.HandlerFunc {
 	}
 }
 
-func waitPage(c *harness.Case, url string, parts ...string) {
-	c.T.Helper()
-	c.Eventually("the dashboard shows "+url, func() error {
-		page, err := harness.GetPage(c.T.Context(), url)
-		return errors.Join(err, harness.Contains(page, parts...))
-	})
-}
-
 func TestTwoInstallsShareACluster(t *testing.T) {
 	c := harness.Isolated(t, harness.Options{Args: []string{"--watch-selector=shard!=blue"}})
 	blue := startBlue(c.NewCase(t))
@@ -98,10 +90,10 @@ func TestTwoInstallsShareACluster(t *testing.T) {
 
 	dashboard, _ := c.StartDashboard()
 	second := dashboard + "/scaledobjects/" + c.Namespace + "/second"
-	waitPage(c, dashboard, "prometheus 10/10", "prometheus 20/10", "install blue")
-	waitPage(c, second, "ceil(20 / 10 per replica) = 2", "Replicas over time", "?range=24h")
-	waitPage(c, second+"?range=24h", "s0-prometheus over time: 77", `class="gap"`)
-	waitPage(c, dashboard+"/plugins", "install default", "install blue", "healthy")
+	c.WaitPage(dashboard, "prometheus 10/10", "prometheus 20/10", "install blue")
+	c.WaitPage(second, "ceil(20 / 10 per replica) = 2", "Replicas over time", "?range=24h")
+	c.WaitPage(second+"?range=24h", "s0-prometheus over time: 77", `class="gap"`)
+	c.WaitPage(dashboard+"/plugins", "install default", "install blue", "healthy")
 
 	counts := workload.Record()
 	mover.Patch("metadata: {labels: {shard: blue}}")

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,6 +20,15 @@ func (c *Case) StartDashboard(args ...string) (url string, stop func()) {
 		Ready: servers.Listening(address),
 	})
 	return "http://" + address, process.Stop
+}
+
+// WaitPage waits until the page at url has every part.
+func (c *Case) WaitPage(url string, parts ...string) {
+	c.T.Helper()
+	c.Eventually("the dashboard shows "+url, func() error {
+		page, err := GetPage(c.T.Context(), url)
+		return errors.Join(err, Contains(page, parts...))
+	})
 }
 
 // GetPage returns the body at url, and an error unless the status is 200.

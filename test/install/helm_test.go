@@ -31,6 +31,8 @@ const (
 type helmRelease struct {
 	*harness.Case
 	t *testing.T
+	// name is that of the release, and of its Deployment and Service.
+	name string
 	// program is the Helm that manages the release.
 	program *servers.Program
 	// ports are the Service's, by name.
@@ -42,7 +44,11 @@ type helmRelease struct {
 }
 
 func newRelease(t *testing.T, install *harness.Install) *helmRelease {
-	r := &helmRelease{Case: install.CaseIn(t, harness.CoreNamespace), t: t, program: servers.Helm, ports: map[string]int{}, images: map[string]image{}}
+	return newReleaseIn(t, install.CaseIn(t, harness.CoreNamespace), releaseName)
+}
+
+func newReleaseIn(t *testing.T, home *harness.Case, name string) *helmRelease {
+	r := &helmRelease{Case: home, t: t, name: name, program: servers.Helm, ports: map[string]int{}, images: map[string]image{}}
 	for _, name := range []string{"api", "webhooks"} {
 		r.ports[name] = harness.NewService(t, func() []string { return r.endpoints(name) }).Port
 	}
@@ -65,17 +71,17 @@ func (r *helmRelease) helm(args ...string) {
 func (r *helmRelease) deploy(values, verb string, flags ...string) {
 	r.t.Helper()
 	r.helm(append([]string{
-		verb, releaseName, only(r.t, pack(r.t, "chart"), "bellows-*.tgz"), "--namespace", r.Namespace, "--values", valuesFile(r.t, values),
+		verb, r.name, only(r.t, pack(r.t, "chart"), "bellows-*.tgz"), "--namespace", r.Namespace, "--values", valuesFile(r.t, values),
 		"--set", fmt.Sprintf("ports.api=%d,ports.webhooks=%d", r.ports["api"], r.ports["webhooks"]),
 	}, flags...)...)
 	// No cluster IP routes here.
-	r.Object("Service", releaseName).Patch("spec: {type: ExternalName, externalName: localhost}")
+	r.Object("Service", r.name).Patch("spec: {type: ExternalName, externalName: localhost}")
 
 	var specs corev1.PodList
 	r.Eventually("the Deployment's two pods are admitted and behind the Service", func() error {
 		var deployment appsv1.Deployment
 		var service corev1.Service
-		r.Must(errors.Join(r.Get(releaseName, &deployment), r.Get(releaseName, &service)))
+		r.Must(errors.Join(r.Get(r.name, &deployment), r.Get(r.name, &service)))
 		if s := deployment.Status; s.ObservedGeneration != deployment.Generation || s.UpdatedReplicas != 2 || s.Replicas != 2 {
 			return fmt.Errorf("its status is %+v", s)
 		}
@@ -120,7 +126,7 @@ func apiService(name string) *unstructured.Unstructured {
 // direct is an administrator's login to one pod, which trusts only bundle.
 func (r *helmRelease) direct(p *pod, port string, bundle []byte) *rest.Config {
 	config := rest.CopyConfig(r.Cluster.Config)
-	config.Host, config.CAData, config.ServerName = "https://"+p.addresses[port], bundle, releaseName+"."+r.Namespace+".svc"
+	config.Host, config.CAData, config.ServerName = "https://"+p.addresses[port], bundle, r.name+"."+r.Namespace+".svc"
 	return config
 }
 
