@@ -8,13 +8,11 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/bellows-autoscaler/bellows/plugins/internal/failover"
 	"github.com/bellows-autoscaler/bellows/plugins/internal/httplogin"
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
-	"github.com/bellows-autoscaler/bellows/sdk/tlsconfig"
 )
 
 // maxReply holds the names of about 50,000 queues.
@@ -35,12 +33,11 @@ var Types = []sdk.Type{
 
 // connection holds the keys that both types share.
 type connection struct {
-	Endpoints  []string      `param:"managementEndpoint,optional" doc:"The web console, as host:port or https://host:port. For a broker with standbys, list up to 8. It is required unless the template has a host."`
-	BrokerName string        `param:"brokerName,optional" doc:"The broker's name in its configuration. It is required unless the template has it."`
-	Origin     string        `param:"corsHeader,optional" doc:"The Origin header, which jolokia-access.xml must allow. The default is http:// and the endpoint."`
-	UnsafeSSL  bool          `param:"unsafeSsl" doc:"Accepts any server certificate."`
-	Timeout    time.Duration `param:"timeout,optional" doc:"The deadline for each read, in place of 3 seconds."`
-	tlsconfig.PEM
+	Endpoints  []string `param:"managementEndpoint,optional" doc:"The web console, as host:port or https://host:port. For a broker with standbys, list up to 8. It is required unless the template has a host."`
+	BrokerName string   `param:"brokerName,optional" doc:"The broker's name in its configuration. It is required unless the template has it."`
+	Origin     string   `param:"corsHeader,optional" doc:"The Origin header, which jolokia-access.xml must allow. The default is http:// and the endpoint."`
+	UnsafeSSL  bool     `param:"unsafeSsl" doc:"Accepts any server certificate."`
+	httplogin.Transport
 }
 
 // settings are a trigger's keys, in terms that fit both types.

@@ -9,20 +9,17 @@ import (
 	"time"
 
 	"github.com/bellows-autoscaler/bellows/plugins/internal/azure"
-	"github.com/bellows-autoscaler/bellows/plugins/internal/timeseries"
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
 )
 
 type appInsightsConfig struct {
-	App         string  `param:"applicationInsightsId" from:"metadata,auth,env" doc:"The application ID, from the resource's page API Access."`
-	Metric      string  `param:"metricId" doc:"The metric, such as requests/count."`
-	Aggregation string  `param:"metricAggregationType" doc:"How its samples are combined: sum, avg, min, max, count or unique, as the metric allows."`
-	Timespan    string  `param:"metricAggregationTimespan" doc:"The period to aggregate over, as hours:minutes."`
-	Filter      string  `param:"metricFilter,optional" doc:"An OData filter, such as cloud/roleName eq 'shop'."`
-	Target      float64 `param:"targetValue,target" doc:"The value for one replica."`
-	Activation  float64 `param:"activationTargetValue" default:"0" doc:"The trigger is active above this value."`
-	timeseries.Nulls
+	App         string `param:"applicationInsightsId" from:"metadata,auth,env" doc:"The application ID, from the resource's page API Access."`
+	Metric      string `param:"metricId" doc:"The metric, such as requests/count."`
+	Aggregation string `param:"metricAggregationType" doc:"How its samples are combined: sum, avg, min, max, count or unique, as the metric allows."`
+	Timespan    string `param:"metricAggregationTimespan" doc:"The period to aggregate over, as hours:minutes."`
+	Filter      string `param:"metricFilter,optional" doc:"An OData filter, such as cloud/roleName eq 'shop'."`
+	threshold
 
 	Tenant string     `param:"tenantId,optional" from:"metadata,auth,env" doc:"The application's tenant. Required without podIdentity, as are the next two."`
 	Client string     `param:"activeDirectoryClientId,optional" from:"metadata,auth,env" doc:"The application's client ID."`
@@ -57,7 +54,7 @@ func openAppInsights(_ context.Context, c appInsightsConfig) (sdk.Scaler, error)
 		request.Query.Set("filter", filter)
 	}
 	return c.open(query{
-		metric: "azure-app-insights-" + c.Metric, target: c.Target, activation: c.Activation, ignoreNullValues: c.IgnoreNullValues, role: "Monitoring Reader",
+		metric: "azure-app-insights-" + c.Metric, threshold: c.threshold, role: "Monitoring Reader",
 		key:     []string{request.Path, request.Query.Encode()},
 		request: func(time.Time) httpsource.Request { return request }, parse: c.parse,
 	})

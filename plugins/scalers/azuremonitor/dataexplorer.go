@@ -34,7 +34,7 @@ func openDataExplorer(_ context.Context, c dataExplorerConfig) (sdk.Scaler, erro
 		Header: httpsource.Headers{"x-ms-readonly": "true", "x-ms-app": "Bellows"},
 	}
 	return c.open(query{
-		metric: "azure-data-explorer-" + c.Database, target: c.Target, activation: c.Activation, ignoreNullValues: c.IgnoreNullValues, role: "Viewer in the database",
+		metric: "azure-data-explorer-" + c.Database, threshold: c.threshold(), role: "Viewer in the database",
 		key:     []string{request.Path, c.Database, c.Query},
 		request: func(time.Time) httpsource.Request { return request }, parse: parseDataExplorer,
 	})

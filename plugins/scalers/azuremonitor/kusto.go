@@ -17,6 +17,8 @@ type kustoQuery struct {
 	timeseries.Nulls
 }
 
+func (k kustoQuery) threshold() threshold { return threshold{k.Target, k.Activation, k.Nulls} }
+
 // A table is a result of Log Analytics or Data Explorer, which name a column's type differently.
 type table struct {
 	Columns []struct{ Type, ColumnType string }

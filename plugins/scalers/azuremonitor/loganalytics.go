@@ -36,7 +36,7 @@ func (c *logAnalyticsConfig) Validate() error {
 func openLogAnalytics(_ context.Context, c logAnalyticsConfig) (sdk.Scaler, error) {
 	request := httpsource.Request{Method: http.MethodPost, Path: "v1/workspaces/" + url.PathEscape(c.Workspace) + "/query", JSON: map[string]string{"query": c.Query}}
 	return c.open(query{
-		metric: "azure-log-analytics-" + c.Workspace, target: c.Target, activation: c.Activation, ignoreNullValues: c.IgnoreNullValues, role: "Log Analytics Reader",
+		metric: "azure-log-analytics-" + c.Workspace, threshold: c.threshold(), role: "Log Analytics Reader",
 		key: []string{request.Path, c.Query}, skipVerify: c.UnsafeSSL, timeout: c.Timeout,
 		request: func(time.Time) httpsource.Request { return request }, parse: parseLogAnalytics,
 	})

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/bellows-autoscaler/bellows/plugins/internal/azure"
-	"github.com/bellows-autoscaler/bellows/plugins/internal/timeseries"
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
 )
@@ -26,18 +25,16 @@ const (
 )
 
 type monitorConfig struct {
-	Subscription string  `param:"subscriptionId" doc:"The resource's subscription."`
-	Group        string  `param:"resourceGroupName" doc:"The resource's group."`
-	Resource     string  `param:"resourceURI" doc:"The resource, as provider/type/name, with a further /type/name for each level of nesting."`
-	Metric       string  `param:"metricName" doc:"One metric of the resource."`
-	Namespace    string  `param:"metricNamespace,optional" doc:"The metric's namespace, which a custom metric needs."`
-	Filter       string  `param:"metricFilter,optional" doc:"A filter on dimensions, such as EntityName eq 'orders'."`
-	Aggregation  string  `param:"metricAggregationType" enum:"Average,Total,Maximum,Minimum,Count" doc:"How the samples of a period are combined."`
-	Window       string  `param:"metricAggregationInterval,optional" doc:"The period to aggregate over, as hours:minutes:seconds. Without it, the value is that of the newest minute."`
-	Interval     string  `param:"metricInterval,optional" doc:"Read the newest point of this length within that period: PT1M, PT5M, PT15M, PT30M, PT1H, PT6H, PT12H, P1D, one of those as hours:minutes:seconds, or FULL."`
-	Target       float64 `param:"targetValue,target" doc:"The value for one replica."`
-	Activation   float64 `param:"activationTargetValue" default:"0" doc:"The trigger is active above this value."`
-	timeseries.Nulls
+	Subscription string `param:"subscriptionId" doc:"The resource's subscription."`
+	Group        string `param:"resourceGroupName" doc:"The resource's group."`
+	Resource     string `param:"resourceURI" doc:"The resource, as provider/type/name, with a further /type/name for each level of nesting."`
+	Metric       string `param:"metricName" doc:"One metric of the resource."`
+	Namespace    string `param:"metricNamespace,optional" doc:"The metric's namespace, which a custom metric needs."`
+	Filter       string `param:"metricFilter,optional" doc:"A filter on dimensions, such as EntityName eq 'orders'."`
+	Aggregation  string `param:"metricAggregationType" enum:"Average,Total,Maximum,Minimum,Count" doc:"How the samples of a period are combined."`
+	Window       string `param:"metricAggregationInterval,optional" doc:"The period to aggregate over, as hours:minutes:seconds. Without it, the value is that of the newest minute."`
+	Interval     string `param:"metricInterval,optional" doc:"Read the newest point of this length within that period: PT1M, PT5M, PT15M, PT30M, PT1H, PT6H, PT12H, P1D, one of those as hours:minutes:seconds, or FULL."`
+	threshold
 
 	Tenant string     `param:"tenantId,optional" from:"metadata,auth" doc:"The application's tenant. Required without podIdentity, as are the next two."`
 	Client string     `param:"activeDirectoryClientId,optional" from:"metadata,env,auth" doc:"The application's client ID."`
@@ -117,7 +114,7 @@ func checkPath(key, text string) error {
 
 func openMonitor(_ context.Context, c monitorConfig) (sdk.Scaler, error) {
 	return c.open(query{
-		metric: "azure-monitor-" + c.Metric, target: c.Target, activation: c.Activation, ignoreNullValues: c.IgnoreNullValues, role: "Monitoring Reader",
+		metric: "azure-monitor-" + c.Metric, threshold: c.threshold, role: "Monitoring Reader",
 		key:     []string{c.path(), c.Metric, c.Namespace, c.Filter, c.Aggregation, c.span.String(), c.interval},
 		request: c.request, parse: c.parse,
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bellows-autoscaler/bellows/plugins/internal/azure"
 	"github.com/bellows-autoscaler/bellows/plugins/internal/reading"
+	"github.com/bellows-autoscaler/bellows/plugins/internal/timeseries"
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
 )
@@ -22,11 +23,17 @@ const (
 	maxReply = 4 << 20
 )
 
+// A threshold says how a value scales a workload. Its keys are those of the two types that read a metric.
+type threshold struct {
+	Target     float64 `param:"targetValue,target" doc:"The value for one replica."`
+	Activation float64 `param:"activationTargetValue" default:"0" doc:"The trigger is active above this value."`
+	timeseries.Nulls
+}
+
 // A query is what a type asks its service, and how the answer becomes a reading.
 type query struct {
-	metric             string
-	target, activation float64
-	ignoreNullValues   *bool
+	metric string
+	threshold
 	// key holds all of the trigger's parameters that decide the answer.
 	key []string
 	// request and parse are given the same time.
@@ -87,10 +94,10 @@ func (e *environment) open(q query) (_ sdk.Scaler, err error) {
 		if err != nil {
 			return sdk.Reading{}, err
 		}
-		return reading.OfSeries(a.value, a.empty, q.activation, q.ignoreNullValues)
+		return reading.OfSeries(a.value, a.empty, q.Activation, q.IgnoreNullValues)
 	}
 	return sdk.Scaler{
-		Metric: q.metric, Target: q.target, Read: read, Close: s.close, Hosts: hosts, Need: e.Need(e.scope()),
+		Metric: q.metric, Target: q.Target, Read: read, Close: s.close, Hosts: hosts, Need: e.Need(e.scope()),
 		Timeout: cmp.Or(q.timeout, max(defaultTimeout, sdk.DefaultTimeout())), Warnings: e.warnings,
 	}, nil
 }

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"regexp"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/bellows-autoscaler/bellows/plugins/internal/reading"
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
-	"github.com/bellows-autoscaler/bellows/sdk/tlsconfig"
 )
 
 const (
@@ -39,16 +37,15 @@ var Types = []sdk.Type{sdk.Define("ibmmq", open, sdk.Doc(doc))}
 var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([A-Za-z0-9._/%]{1,48}\*?|\*)$`) })
 
 type config struct {
-	Host       string        `param:"host" doc:"The queue manager's MQSC resource, such as https://mq:9443/ibmmq/rest/v2/admin/action/qmgr/QM1/mqsc."`
-	Names      []string      `param:"queueName" alias:"queueNames" doc:"The local queues to measure, 100 names at most. A name that ends in * stands for each queue that starts so."`
-	Operation  string        `param:"operation" enum:"max,avg,sum" default:"max" doc:"How the depths of several queues combine."`
-	Target     float64       `param:"queueDepth,target" default:"20" doc:"The depth that one replica handles."`
-	Activation float64       `param:"activationQueueDepth" default:"0" doc:"The trigger is active above this depth."`
-	Username   string        `param:"username,optional" alias:"ADMIN_USER" from:"auth,env,metadata" doc:"The user of the REST API. It is required unless there is a client certificate."`
-	Password   sdk.Secret    `param:"password,optional" alias:"ADMIN_PASSWORD" from:"auth,env,metadata" doc:"The user's password, or API key on IBM Cloud."`
-	UnsafeSSL  bool          `param:"unsafeSsl" doc:"Accepts any server certificate."`
-	Timeout    time.Duration `param:"timeout,optional" doc:"The deadline for each read, in place of 3 seconds."`
-	tlsconfig.PEM
+	Host       string     `param:"host" doc:"The queue manager's MQSC resource, such as https://mq:9443/ibmmq/rest/v2/admin/action/qmgr/QM1/mqsc."`
+	Names      []string   `param:"queueName" alias:"queueNames" doc:"The local queues to measure, 100 names at most. A name that ends in * stands for each queue that starts so."`
+	Operation  string     `param:"operation" enum:"max,avg,sum" default:"max" doc:"How the depths of several queues combine."`
+	Target     float64    `param:"queueDepth,target" default:"20" doc:"The depth that one replica handles."`
+	Activation float64    `param:"activationQueueDepth" default:"0" doc:"The trigger is active above this depth."`
+	Username   string     `param:"username,optional" alias:"ADMIN_USER" from:"auth,env,metadata" doc:"The user of the REST API. It is required unless there is a client certificate."`
+	Password   sdk.Secret `param:"password,optional" alias:"ADMIN_PASSWORD" from:"auth,env,metadata" doc:"The user's password, or API key on IBM Cloud."`
+	UnsafeSSL  bool       `param:"unsafeSsl" doc:"Accepts any server certificate."`
+	httplogin.Transport
 
 	endpoint *url.URL
 	auth     httpsource.Auth

@@ -2,41 +2,27 @@ package kubernetesresource
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/sdktest"
-	"github.com/bellows-autoscaler/bellows/test/cluster"
-	"github.com/bellows-autoscaler/bellows/test/servers"
+	"github.com/bellows-autoscaler/bellows/test/kubecases"
 )
 
 var kinds = []string{"ConfigMap", "Secret"}
 
-type controlPlane struct{ *cluster.Cluster }
+type controlPlane struct{ kubecases.ControlPlane }
 
 func TestAgainstAControlPlane(t *testing.T) {
-	if err := cluster.Fetch(); err != nil {
-		servers.Missing(t, err)
-	}
-	started, err := cluster.Start(t.Context(), cluster.Options{NoPods: true})
-	must(t, err)
-	t.Cleanup(started.Stop)
-	c := controlPlane{started}
-	t.Setenv("KUBECONFIG", c.Kubeconfig)
-
+	c := controlPlane{kubecases.Start(t)}
 	t.Run("only the owner's namespace is read", c.namespaces)
 	t.Run("a bad value fails the read and is not quoted", c.badValues)
 	t.Run("a token is not read", c.token)
@@ -50,24 +36,6 @@ func TestAgainstAControlPlane(t *testing.T) {
 	t.Run("a frozen API server fails the read, and reads recover", c.frozen)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, state func() error) {
-	t.Helper()
-	deadline := time.Now().Add(2 * time.Minute)
-	for err := state(); err != nil; err = state() {
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-}
-
 // put writes the key n of both a ConfigMap and a Secret.
 func (c controlPlane) put(t *testing.T, namespace, name, text string) {
 	t.Helper()
@@ -77,12 +45,12 @@ func (c controlPlane) put(t *testing.T, namespace, name, text string) {
 	_, err := configMaps.Update(t.Context(), configMap, metav1.UpdateOptions{})
 	if apierrors.IsNotFound(err) {
 		_, err = configMaps.Create(t.Context(), configMap, metav1.CreateOptions{})
-		must(t, err)
+		kubecases.Must(t, err)
 		_, err = secrets.Create(t.Context(), secret, metav1.CreateOptions{})
 	} else if err == nil {
 		_, err = secrets.Update(t.Context(), secret, metav1.UpdateOptions{})
 	}
-	must(t, err)
+	kubecases.Must(t, err)
 }
 
 func wantNext(t *testing.T, next func() (sdk.Reading, error), want sdk.Reading) {
@@ -149,12 +117,12 @@ func (c controlPlane) badValues(t *testing.T) {
 
 func (c controlPlane) token(t *testing.T) {
 	_, err := c.Clientset.CoreV1().ServiceAccounts("default").Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "bellows"}}, metav1.CreateOptions{})
-	must(t, err)
+	kubecases.Must(t, err)
 	_, err = c.Clientset.CoreV1().Secrets("default").Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "token", Annotations: keys{corev1.ServiceAccountNameKey: "bellows"}},
 		Type:       corev1.SecretTypeServiceAccountToken, StringData: keys{"n": "1"},
 	}, metav1.CreateOptions{})
-	must(t, err)
+	kubecases.Must(t, err)
 	_, err = sdktest.Start(t, kubernetesResource).Read(trigger("Secret", "token", nil))
 	sdktest.WantError(t, err, codes.InvalidArgument, "resourceName: names the token of a ServiceAccount")
 }
@@ -164,7 +132,7 @@ func (c controlPlane) largest(t *testing.T) {
 	data := keys{"n": "7", "filling": strings.Repeat("<", corev1.MaxSecretSize-1)}
 	err := c.Clientset.CoreV1().RESTClient().Post().UseProtobufAsDefault().Namespace("default").Resource("configmaps").
 		Body(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "large"}, Data: data}).Do(t.Context()).Error()
-	must(t, err)
+	kubecases.Must(t, err)
 	if got, err := sdktest.Start(t, kubernetesResource).Read(trigger("ConfigMap", "large", nil)); err != nil || got.Value != 7 {
 		t.Errorf("got %+v, %v, want 7", got, err)
 	}
@@ -181,41 +149,21 @@ func (c controlPlane) pushes(t *testing.T) {
 			c.put(t, "default", name, fmt.Sprint(value))
 			wantNext(t, next, sdk.Reading{Value: value, Active: value > 0})
 		}
-		must(t, c.Clientset.CoreV1().RESTClient().Delete().Namespace("default").Resource(resource).Name(name).Do(t.Context()).Error())
+		kubecases.Must(t, c.Clientset.CoreV1().RESTClient().Delete().Namespace("default").Resource(resource).Name(name).Do(t.Context()).Error())
 		_, err := next()
 		sdktest.WantError(t, err, codes.NotFound, "there is no "+kind)
 	}
 }
 
-func (c controlPlane) grant(t *testing.T, verb string) {
-	t.Helper()
-	name := metav1.ObjectMeta{Name: verb}
-	_, err := c.Clientset.RbacV1().Roles("default").Create(t.Context(), &rbacv1.Role{
-		ObjectMeta: name, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{"guarded"}, Verbs: []string{verb}}},
-	}, metav1.CreateOptions{})
-	must(t, err)
-	_, err = c.Clientset.RbacV1().RoleBindings("default").Create(t.Context(), &rbacv1.RoleBinding{
-		ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: verb}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "reader"}},
-	}, metav1.CreateOptions{})
-	must(t, err)
-}
-
 func (c controlPlane) rights(t *testing.T) {
-	login, err := clientcmd.LoadFromFile(c.Kubeconfig)
-	must(t, err)
-	for _, user := range login.AuthInfos {
-		user.Impersonate = "reader"
-	}
-	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(*login, path))
-	t.Setenv("KUBECONFIG", path)
+	c.DropRights(t)
 	c.put(t, "default", "guarded", "0")
 	plugin, guarded := sdktest.Start(t, kubernetesResource), trigger("Secret", "guarded", nil)
-	_, err = plugin.Read(guarded)
+	_, err := plugin.Read(guarded)
 	sdktest.WantError(t, err, codes.Unauthenticated, `may not get Secret "guarded" in the namespace default`)
 
-	c.grant(t, "get")
-	eventually(t, func() error {
+	c.Grant(t, "get", "secrets", "guarded")
+	kubecases.Eventually(t, func() error {
 		_, err := plugin.Read(guarded)
 		return err
 	})
@@ -224,12 +172,12 @@ func (c controlPlane) rights(t *testing.T) {
 	_, err = next()
 	sdktest.WantError(t, err, codes.Unimplemented, "may not watch")
 
-	c.grant(t, "watch")
+	c.Grant(t, "watch", "secrets", "guarded")
 	value := 0
-	eventually(t, func() error {
+	kubecases.Eventually(t, func() error {
 		next := plugin.Watch(t.Context(), guarded)
 		_, err := next()
-		must(t, err)
+		kubecases.Must(t, err)
 		value++
 		c.put(t, "default", "guarded", fmt.Sprint(value))
 		_, err = next()
@@ -239,17 +187,5 @@ func (c controlPlane) rights(t *testing.T) {
 
 func (c controlPlane) frozen(t *testing.T) {
 	c.put(t, "default", "lone", "1")
-	plugin, hurried := sdktest.Start(t, kubernetesResource), trigger("ConfigMap", "lone", keys{"timeout": "1s"})
-	readsOne := func() error {
-		got, err := plugin.Read(hurried)
-		if err == nil && got.Value != 1 {
-			t.Fatalf("got %+v, want 1", got)
-		}
-		return err
-	}
-	eventually(t, readsOne)
-	c.APIServer.Signal(syscall.SIGSTOP)
-	sdktest.WantError(t, readsOne(), codes.DeadlineExceeded, "did not answer")
-	c.APIServer.Signal(syscall.SIGCONT)
-	eventually(t, readsOne)
+	c.RecoversFromAFreeze(t, sdktest.Start(t, kubernetesResource), trigger("ConfigMap", "lone", keys{"timeout": "1s"}))
 }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/bellows-autoscaler/bellows/sdk/sdktest"
+	"github.com/bellows-autoscaler/bellows/test/kubecases"
 )
 
 type keys = map[string]string
@@ -64,7 +65,7 @@ func TestValues(t *testing.T) {
 		{"yaml", "count", "int64", "count: 0.5", 0.5},
 	} {
 		c := config{Format: tc.format, Location: tc.location, ValueType: tc.valueType}
-		must(t, c.Validate())
+		kubecases.Must(t, c.Validate())
 		if got, err := c.valueIn(t.Context(), []byte(tc.text)); err != nil || got != tc.want {
 			t.Errorf("%+v: got %v, %v", tc, got, err)
 		}

@@ -6,20 +6,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/sdktest"
 	"github.com/bellows-autoscaler/bellows/test/cluster"
-	"github.com/bellows-autoscaler/bellows/test/servers"
+	"github.com/bellows-autoscaler/bellows/test/kubecases"
 )
 
 type keys = map[string]string
@@ -47,41 +43,15 @@ func TestATriggerIsValidatedWithNoCluster(t *testing.T) {
 	sdktest.WantError(t, err, codes.Unauthenticated, "no login to Kubernetes")
 }
 
-type controlPlane struct{ *cluster.Cluster }
+type controlPlane struct{ kubecases.ControlPlane }
 
 func TestAgainstAControlPlane(t *testing.T) {
-	if err := cluster.Fetch(); err != nil {
-		servers.Missing(t, err)
-	}
-	started, err := cluster.Start(t.Context(), cluster.Options{NoPods: true})
-	must(t, err)
-	t.Cleanup(started.Stop)
-	c := controlPlane{started}
-	t.Setenv("KUBECONFIG", c.Kubeconfig)
-
+	c := controlPlane{kubecases.Start(t)}
 	t.Run("counts", c.counts)
 	t.Run("several pages", c.pages)
 	t.Run("conformance", func(t *testing.T) { sdktest.Start(t, workload).Conform(trigger("app=web", nil)) })
 	t.Run("a missing right is named until it is granted", c.rights)
 	t.Run("a frozen API server fails the read, and reads recover", c.frozen)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, state func() error) {
-	t.Helper()
-	deadline := time.Now().Add(2 * time.Minute)
-	for err := state(); err != nil; err = state() {
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
 }
 
 // addPod makes the pod a Job's, since the stand-in node can then be told to leave it alone.
@@ -97,11 +67,11 @@ func (c controlPlane) addPod(t *testing.T, namespace, app, node string, phase co
 		},
 		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "main", Image: "none"}}},
 	}, metav1.CreateOptions{})
-	must(t, err)
+	kubecases.Must(t, err)
 	if phase != corev1.PodPending {
 		pod.Status.Phase = phase
 		_, err = pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
-		must(t, err)
+		kubecases.Must(t, err)
 	}
 }
 
@@ -150,28 +120,13 @@ func (c controlPlane) pages(t *testing.T) {
 }
 
 func (c controlPlane) rights(t *testing.T) {
-	login, err := clientcmd.LoadFromFile(c.Kubeconfig)
-	must(t, err)
-	for _, user := range login.AuthInfos {
-		user.Impersonate = "counter"
-	}
-	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(*login, path))
-	t.Setenv("KUBECONFIG", path)
+	c.DropRights(t)
 	plugin := sdktest.Start(t, workload)
-	_, err = plugin.Read(trigger("app=web", nil))
+	_, err := plugin.Read(trigger("app=web", nil))
 	sdktest.WantError(t, err, codes.Unauthenticated, "may not list pods in the namespace default")
 
-	name := metav1.ObjectMeta{Name: "counter"}
-	_, err = c.Clientset.RbacV1().Roles("default").Create(t.Context(), &rbacv1.Role{
-		ObjectMeta: name, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}}},
-	}, metav1.CreateOptions{})
-	must(t, err)
-	_, err = c.Clientset.RbacV1().RoleBindings("default").Create(t.Context(), &rbacv1.RoleBinding{
-		ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "counter"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "counter"}},
-	}, metav1.CreateOptions{})
-	must(t, err)
-	eventually(t, func() error {
+	c.Grant(t, "list", "pods")
+	kubecases.Eventually(t, func() error {
 		_, err := plugin.Read(trigger("app=web", nil))
 		return err
 	})
@@ -179,17 +134,5 @@ func (c controlPlane) rights(t *testing.T) {
 
 func (c controlPlane) frozen(t *testing.T) {
 	c.addPod(t, "default", "lone", "", corev1.PodPending)
-	plugin, hurried := sdktest.Start(t, workload), trigger("app=lone", keys{"timeout": "1s"})
-	readsOne := func() error {
-		got, err := plugin.Read(hurried)
-		if err == nil && got.Value != 1 {
-			t.Fatalf("got %+v, want 1", got)
-		}
-		return err
-	}
-	eventually(t, readsOne)
-	c.APIServer.Signal(syscall.SIGSTOP)
-	sdktest.WantError(t, readsOne(), codes.DeadlineExceeded, "did not answer")
-	c.APIServer.Signal(syscall.SIGCONT)
-	eventually(t, readsOne)
+	c.RecoversFromAFreeze(t, sdktest.Start(t, workload), trigger("app=lone", keys{"timeout": "1s"}))
 }

@@ -5,13 +5,11 @@ import (
 	_ "embed"
 	"errors"
 	"net/url"
-	"time"
 
 	"github.com/bellows-autoscaler/bellows/plugins/internal/failover"
 	"github.com/bellows-autoscaler/bellows/plugins/internal/httplogin"
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
-	"github.com/bellows-autoscaler/bellows/sdk/tlsconfig"
 )
 
 const maxReply = 8 << 20
@@ -31,11 +29,10 @@ var Types = []sdk.Type{
 
 // connection holds the keys that both types share.
 type connection struct {
-	URLs      []string      `param:"solaceSempBaseURL" doc:"The broker's SEMP address, without /SEMP. For a broker with standbys, list up to 8."`
-	VPN       string        `param:"messageVpn" doc:"The Message VPN."`
-	UnsafeSSL bool          `param:"unsafeSSL" alias:"unsafeSsl" doc:"Accepts any server certificate."`
-	Timeout   time.Duration `param:"timeout,optional" doc:"The deadline for each read, in place of 3 seconds."`
-	tlsconfig.PEM
+	URLs      []string `param:"solaceSempBaseURL" doc:"The broker's SEMP address, without /SEMP. For a broker with standbys, list up to 8."`
+	VPN       string   `param:"messageVpn" doc:"The Message VPN."`
+	UnsafeSSL bool     `param:"unsafeSSL" alias:"unsafeSsl" doc:"Accepts any server certificate."`
+	httplogin.Transport
 
 	addresses []*url.URL
 }

@@ -6,12 +6,10 @@ import (
 	_ "embed"
 	"errors"
 	"net/url"
-	"time"
 
 	"github.com/bellows-autoscaler/bellows/plugins/internal/httplogin"
 	"github.com/bellows-autoscaler/bellows/sdk"
 	"github.com/bellows-autoscaler/bellows/sdk/httpsource"
-	"github.com/bellows-autoscaler/bellows/sdk/tlsconfig"
 )
 
 //go:embed doc.md
@@ -21,16 +19,15 @@ var doc string
 var Types = []sdk.Type{sdk.Define("solr", open, sdk.Doc(doc))}
 
 type config struct {
-	Host       string        `param:"host" doc:"The server's base URL, without /solr."`
-	Collection string        `param:"collection" doc:"The collection, alias or core."`
-	Query      string        `param:"query" default:"*:*" doc:"The query, which is sent as the parameter q."`
-	Target     float64       `param:"targetQueryValue,target" doc:"The documents that one replica handles."`
-	Activation float64       `param:"activationTargetQueryValue" default:"0" doc:"The trigger is active above this count."`
-	Username   string        `param:"username,optional" from:"auth,metadata" doc:"The user for a basic login."`
-	Password   sdk.Secret    `param:"password,optional" from:"auth,metadata" doc:"The user's password."`
-	UnsafeSSL  bool          `param:"unsafeSsl" doc:"Accepts any server certificate."`
-	Timeout    time.Duration `param:"timeout,optional" doc:"The deadline for each read, in place of 3 seconds."`
-	tlsconfig.PEM
+	Host       string     `param:"host" doc:"The server's base URL, without /solr."`
+	Collection string     `param:"collection" doc:"The collection, alias or core."`
+	Query      string     `param:"query" default:"*:*" doc:"The query, which is sent as the parameter q."`
+	Target     float64    `param:"targetQueryValue,target" doc:"The documents that one replica handles."`
+	Activation float64    `param:"activationTargetQueryValue" default:"0" doc:"The trigger is active above this count."`
+	Username   string     `param:"username,optional" from:"auth,metadata" doc:"The user for a basic login."`
+	Password   sdk.Secret `param:"password,optional" from:"auth,metadata" doc:"The user's password."`
+	UnsafeSSL  bool       `param:"unsafeSsl" doc:"Accepts any server certificate."`
+	httplogin.Transport
 
 	options httpsource.Options
 }
