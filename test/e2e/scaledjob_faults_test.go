@@ -80,14 +80,25 @@ func aBacklogStartsJobsOnce(t *testing.T, c *harness.Case, _ *jobProxy) {
 
 func editsArriveDuringCreation(t *testing.T, c *harness.Case, proxy *jobProxy) {
 	jobs, query := endlessJobs(t, c, 12)
-	proxy.on(c, http.MethodPost, proxy.slowly)
+	// Each create waits for an edit that began after it. nextEdit is closed once that is stored.
+	var nextEdit atomic.Value
+	nextEdit.Store(make(chan struct{}))
+	proxy.on(c, http.MethodPost, func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-nextEdit.Load().(chan struct{}):
+			proxy.forward.ServeHTTP(w, r)
+		case <-t.Context().Done():
+		}
+	})
 	sj := c.ScaledJob("orders", "spec: {rollout: {strategy: immediate}}", query.Trigger(1))
 	edits := 0
 	c.Eventually("the Jobs are created", func() error {
+		defer close(nextEdit.Swap(make(chan struct{})).(chan struct{}))
 		edits++
 		sj.Patch("spec: {failedJobsHistoryLimit: %d}", edits)
 		return harness.Equal(jobs.Tally().Created >= 12, true)
 	})
+	close(nextEdit.Load().(chan struct{}))
 	jobs.Settle(tally{Created: 12}, pastJobWatch)
 }
 

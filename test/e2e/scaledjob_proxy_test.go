@@ -85,12 +85,6 @@ func (p *jobProxy) on(c *harness.Case, method string, handler http.HandlerFunc) 
 	return func() { p.faults.Delete(key) }
 }
 
-// slowly forwards a request after a while.
-func (p *jobProxy) slowly(w http.ResponseWriter, r *http.Request) {
-	time.Sleep(700 * time.Millisecond)
-	p.forward.ServeHTTP(w, r)
-}
-
 // delayed passes on each byte of a stream jobWatchDelay after it came.
 func delayed(stream io.ReadCloser) io.ReadCloser {
 	type chunk struct {
