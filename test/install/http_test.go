@@ -51,7 +51,7 @@ func TestTheProxyRunsWithTheChartsArgumentsAndRights(t *testing.T) {
 		return harness.Equal(len(pods.Items), 1)
 	})
 	p, kubeconfig := &pod{Pod: &pods.Items[0], addresses: map[string]string{}}, filepath.Join(t.TempDir(), "kubeconfig")
-	r.writeLogin(p, kubeconfig)
+	r.WriteLogin(kubeconfig, p.Spec.ServiceAccountName, r.Cluster.Config.Host, r.Cluster.Config.CAData)
 	args := strings.Join(p.Spec.Containers[0].Args, " ")
 	for _, port := range p.Spec.Containers[0].Ports {
 		p.addresses[port.Name] = servers.Loopback(servers.Port(t))
