@@ -79,7 +79,7 @@ func Launch(ctx context.Context, path string, options Options) (*Child, error) {
 	out := newOutput(options.Logger, options.Redact)
 	c := &Child{process: newProcess(path, out), sockets: sockets}
 	c.client = plugin.NewClient(&plugin.ClientConfig{
-		HandshakeConfig:  handshake.Config,
+		HandshakeConfig:  plugin.HandshakeConfig{ProtocolVersion: ContractMajor, MagicCookieKey: handshake.CookieEnv, MagicCookieValue: handshake.Cookie},
 		Plugins:          plugin.PluginSet{},
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		TLSConfig:        identity,
@@ -92,7 +92,7 @@ func Launch(ctx context.Context, path string, options Options) (*Child, error) {
 		GRPCDialOptions: slices.Concat(limits(),
 			[]grpc.DialOption{grpc.WithChainStreamInterceptor(refuseBroker)}, options.DialOptions),
 		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, _ string) (runner.Runner, error) {
-			c.process.env = slices.Concat(inheritedEnv(), options.Env, spec.Env, []string{certificate, plugin.EnvUnixSocketDir + "=" + sockets.path})
+			c.process.env = slices.Concat(inheritedEnv(), options.Env, spec.Env, []string{certificate, handshake.SocketDirEnv + "=" + sockets.path})
 			return c.process, nil
 		},
 	})
@@ -181,7 +181,7 @@ func (c *Child) Err() error {
 
 // Ping returns nil if the child answers a health check, whatever the answer.
 func (c *Child) Ping(ctx context.Context) error {
-	_, err := grpc_health_v1.NewHealthClient(c.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: plugin.GRPCServiceName})
+	_, err := grpc_health_v1.NewHealthClient(c.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: handshake.HealthService})
 	if code := status.Code(err); code == codes.Unimplemented || code == codes.NotFound {
 		return nil
 	}

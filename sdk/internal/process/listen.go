@@ -20,7 +20,8 @@ import (
 
 func listen(ctx context.Context, address string) (net.Listener, error) {
 	if path, ok := strings.CutPrefix(address, "unix:"); ok {
-		return listenUnix(ctx, strings.TrimPrefix(path, "//"))
+		// The directory decides who may connect: a sidecar often runs as another user than the core.
+		return listenUnix(ctx, strings.TrimPrefix(path, "//"), 0o666)
 	}
 	if _, _, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "/") {
 		return nil, fmt.Errorf("--listen takes unix://PATH or HOST:PORT, not %q", address)
@@ -28,7 +29,7 @@ func listen(ctx context.Context, address string) (net.Listener, error) {
 	return new(net.ListenConfig).Listen(ctx, "tcp", address)
 }
 
-func listenUnix(ctx context.Context, path string) (net.Listener, error) {
+func listenUnix(ctx context.Context, path string, mode fs.FileMode) (net.Listener, error) {
 	if limit := len(syscall.RawSockaddrUnix{}.Path) - 1; path == "" || len(path) > limit {
 		return nil, fmt.Errorf("a socket's path must have 1 to %d bytes, and %q has %d", limit, path, len(path))
 	}
@@ -39,8 +40,7 @@ func listenUnix(ctx context.Context, path string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The directory decides who may connect: a sidecar often runs as another user than the core.
-	if err := os.Chmod(path, 0o666); err != nil {
+	if err := os.Chmod(path, mode); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil

@@ -80,13 +80,12 @@ func Run(service Service) int {
 	case *showVersion:
 		fmt.Println(name, Version())
 		return 0
-	case flags.NArg() > 0, *address == "" && os.Getenv(handshake.Config.MagicCookieKey) == "":
+	case flags.NArg() > 0, *address == "" && os.Getenv(handshake.CookieEnv) != handshake.Cookie:
 		flags.Usage()
 		return 2
 	}
 
 	customca.Trust()
-	// The logger must be made before go-plugin replaces os.Stderr with a stream that nobody reads.
 	slog.SetDefault(NewLogger(os.Stderr, level))
 	if *address == "" {
 		err = serveChild(service)

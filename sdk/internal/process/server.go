@@ -32,6 +32,7 @@ func Serve(ctx context.Context, listener net.Listener, service Service, options 
 	server := newServer(options)
 	service.Register(server)
 	healthServer := health.NewServer()
+	healthServer.SetServingStatus(handshake.HealthService, grpc_health_v1.HealthCheckResponse_SERVING)
 	for name := range server.GetServiceInfo() {
 		healthServer.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}
