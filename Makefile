@@ -9,15 +9,20 @@ COMMANDS := $(wildcard ./core/cmd/bellows ./http/cmd/bellows-http ./plugins/bell
 # $(call tools,NAME...) puts pinned tools on PATH for the rest of a recipe's line.
 tools = PATH="$$(go run ./test/tools $(1))" && export PATH
 
-# Most plugins are links to one program, whose generated source names them.
-SHARED := plugins/cmd/bellows-plugins
-LINKS := $(shell sed -n 's/^[[:space:]]*"\(bellows-[^"]*\)":.*/\1/p' $(SHARED)/families.go)
-PROGRAMS := $(filter-out $(addprefix %/,$(LINKS)),$(COMMANDS)) ./$(SHARED)
+# The plugins are links to a few shared programs. $(call links,PROGRAM) reads their names from its generated source.
+SHARED := $(notdir $(wildcard plugins/cmd/bellows-plugins-*))
+links = $(shell sed -n 's/^[[:space:]]*"\(bellows-[^"]*\)":.*/\1/p' plugins/cmd/$(1)/main.go)
+LINKS := $(foreach program,$(SHARED),$(call links,$(program)))
+PROGRAMS := $(filter-out $(addprefix %/,$(LINKS)),$(COMMANDS)) $(SHARED:%=./plugins/cmd/%)
+
+# gRPC's tracing pages use html/template, which makes the linker keep every exported method of every library.
+BUILD_FLAGS := -tags grpcnotrace -ldflags '$(LDFLAGS)'
 
 # $(call binaries,GO BUILD,DIR) writes the programs and the links. A link left in a program's place would be written through.
-binaries = mkdir -p '$(2)' && find '$(2)' -maxdepth 1 -type l -lname bellows-plugins $(addprefix ! -name ,$(LINKS)) -delete && \
-	$(1) -ldflags '$(LDFLAGS)' -o '$(2)/' $(PROGRAMS) && \
-	for name in $(LINKS); do test -L '$(2)/'$$name || ln -sf bellows-plugins '$(2)/'$$name || exit; done
+binaries = mkdir -p '$(2)' && find '$(2)' -maxdepth 1 -type l -lname 'bellows-plugins*' $(addprefix ! -name ,$(LINKS)) -delete && \
+	$(1) $(BUILD_FLAGS) -o '$(2)/' $(PROGRAMS) \
+	$(foreach program,$(SHARED),&& for name in $(call links,$(program)); do \
+		test "$$(readlink '$(2)/'$$name)" = $(program) || ln -sf $(program) '$(2)/'$$name || exit; done)
 
 PACKAGES ?= ./...
 
@@ -107,7 +112,7 @@ binaries-%:
 STANDALONE ?= $(LINKS)
 standalone-%: binaries-%
 	@mkdir -p '$(DIST)/bin/$*/standalone' && find '$(DIST)/bin/$*/standalone' -type f $(addprefix ! -name ,$(STANDALONE)) -delete
-	@$(PLATFORM_BUILD) -ldflags '$(LDFLAGS)' -o '$(DIST)/bin/$*/standalone/' $(addprefix ./plugins/,$(STANDALONE))
+	@$(PLATFORM_BUILD) $(BUILD_FLAGS) -o '$(DIST)/bin/$*/standalone/' $(addprefix ./plugins/,$(STANDALONE))
 
 images: $(IMAGE_PLATFORMS:%=standalone-%)
 	@$(call release,images,$(IMAGE_PLATFORMS))

@@ -34,29 +34,41 @@ func TestALinkOfAnotherNameServesThePluginThatItLeadsTo(t *testing.T) {
 }
 
 func TestTheSharedProgramSaysHowToStartIt(t *testing.T) {
-	output, err := exec.CommandContext(t.Context(), harness.Binary(t, "bellows-plugins")).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), harness.Binary(t, "bellows-plugins-common")).CombinedOutput()
 	if err == nil {
 		t.Error("it ran with no plugin's name")
 	}
-	must(t, harness.Contains(string(output), "ln -s bellows-plugins", "bellows-scaler-cron", "bellows-secrets-gcp"))
+	must(t, harness.Contains(string(output), "ln -s bellows-plugins-common bellows-scaler-cron", "bellows-scaler-redis"))
 }
 
-// Each plugin that is a link runs the initialisers of all the others. docs/development.md says how to cure a failure.
-func TestTheSharedProgramsInitialisersAllocateLittle(t *testing.T) {
-	const limit = 4 << 20
-	cmd := exec.CommandContext(t.Context(), harness.Binary(t, "bellows-scaler-cron"), "--version")
-	cmd.Env = []string{"GODEBUG=inittrace=1"}
-	trace, err := cmd.CombinedOutput()
-	must(t, err)
-	total, large := 0, []string{}
-	for _, match := range regexp.MustCompile(`init (\S+) .* (\d+) bytes`).FindAllStringSubmatch(string(trace), -1) {
-		size, err := strconv.Atoi(match[2])
-		must(t, err)
-		if total += size; size > 64<<10 {
-			large = append(large, match[1]+": "+match[2])
-		}
+// Each plugin runs the initialisers of all that share its file, and the kernel maps most of that file.
+// docs/development.md says how to cure a failure.
+func TestEachSharedProgramIsSmall(t *testing.T) {
+	const maxFileBytes, maxAllocated = 24 << 20, 4 << 20
+	programs, err := filepath.Glob(harness.Path(t, "plugins", "cmd", "*"))
+	if err != nil || len(programs) == 0 {
+		t.Fatalf("found no shared program (%v)", err)
 	}
-	if total == 0 || total > limit {
-		t.Errorf("they allocate %d bytes, want at most %d. The largest are:\n%s", total, limit, strings.Join(large, "\n"))
+	for _, source := range programs {
+		program := harness.Binary(t, filepath.Base(source))
+		file, err := os.Stat(program)
+		must(t, err)
+		if file.Size() > maxFileBytes {
+			t.Errorf("%s has %d bytes, want at most %d", program, file.Size(), maxFileBytes)
+		}
+		cmd := exec.CommandContext(t.Context(), program)
+		cmd.Env = []string{"GODEBUG=inittrace=1"}
+		trace, _ := cmd.CombinedOutput() // It ends with its usage, since it was given no plugin's name.
+		total, large := 0, []string{}
+		for _, match := range regexp.MustCompile(`init (\S+) .* (\d+) bytes`).FindAllStringSubmatch(string(trace), -1) {
+			size, err := strconv.Atoi(match[2])
+			must(t, err)
+			if total += size; size > 64<<10 {
+				large = append(large, match[1]+": "+match[2])
+			}
+		}
+		if total == 0 || total > maxAllocated {
+			t.Errorf("the initialisers of %s allocate %d bytes, want at most %d. The largest are:\n%s", program, total, maxAllocated, strings.Join(large, "\n"))
+		}
 	}
 }

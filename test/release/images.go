@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -57,11 +58,14 @@ func (r release) images(ctx context.Context) error {
 // standalone is the build of the linked plugins as binaries of their own.
 func (b build) standalone() build { return build{dir: filepath.Join(b.dir, "standalone")} }
 
+// shared returns the programs that links lead to.
+func (b build) shared() []string { return slices.Compact(slices.Sorted(maps.Values(b.links))) }
+
 // imageNames are the binaries that get an image. A link gets one only if it was also built on its own.
 func (b build) imageNames() []string {
 	return slices.DeleteFunc(slices.Clone(b.binaries), func(name string) bool {
 		_, err := os.Stat(filepath.Join(b.standalone().dir, name))
-		return name == shared || slices.Contains(b.links, name) && err != nil
+		return slices.Contains(b.shared(), name) || b.links[name] != "" && err != nil
 	})
 }
 
@@ -74,8 +78,8 @@ func (b build) layer(names ...string) (v1.Layer, error) {
 	return newLayer(binaries)
 }
 
-// addPlatform gives each program a layer of its own. The core's image has the shared program and
-// its links in place of the layers of those plugins.
+// addPlatform gives each program a layer of its own. The core's image has one layer with the shared
+// programs and their links, in place of the layers of those plugins.
 func (r release) addPlatform(indexes map[string]v1.ImageIndex, b build) error {
 	if b.os != "linux" || !slices.Equal(b.binaries, r.builds[0].binaries) {
 		return fmt.Errorf("%s must be for linux, and hold the same binaries as %s", b.dir, r.builds[0].dir)
@@ -86,14 +90,14 @@ func (r release) addPlatform(indexes map[string]v1.ImageIndex, b build) error {
 	}
 	layers := map[string][]v1.Layer{core: {base}}
 	if len(b.links) > 0 {
-		layer, err := b.layer(append([]string{shared}, b.links...)...)
+		layer, err := b.layer(append(b.shared(), slices.Sorted(maps.Keys(b.links))...)...)
 		if err != nil {
 			return err
 		}
 		layers[core] = append(layers[core], layer)
 	}
 	for _, name := range r.builds[0].imageNames() {
-		if slices.Contains(b.links, name) {
+		if b.links[name] != "" {
 			layer, err := b.standalone().layer(name)
 			if err != nil {
 				return err

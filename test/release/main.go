@@ -4,7 +4,7 @@
 //	release [flags] images|sbom|archives DIR...
 //
 // Each DIR holds one platform's binaries and is named after it, as in linux-arm64. A plugin there may be a
-// link to bellows-plugins. Its own image is then made from the binary of that name in DIR/standalone.
+// link to a shared program there. Its own image is then made from the binary of that name in DIR/standalone.
 package main
 
 import (
@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -31,15 +30,12 @@ type release struct {
 	builds  []build
 }
 
-// shared is the program that holds most of the plugins.
-const shared = "bellows-plugins"
-
 // A build is the binaries of one platform.
 type build struct {
 	os, arch, dir string
 	binaries      []string
-	// links are those of the binaries that are symbolic links to the shared program.
-	links []string
+	// links has the shared program of each binary that is a symbolic link.
+	links map[string]string
 }
 
 func main() {
@@ -84,7 +80,7 @@ func run(ctx context.Context, args []string) (err error) {
 }
 
 func readBuild(dir string) (build, error) {
-	b := build{dir: dir}
+	b := build{dir: dir, links: map[string]string{}}
 	b.os, b.arch, _ = strings.Cut(filepath.Base(dir), "-")
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -93,7 +89,9 @@ func readBuild(dir string) (build, error) {
 		}
 		b.binaries = append(b.binaries, entry.Name())
 		if entry.Type() == os.ModeSymlink {
-			b.links = append(b.links, entry.Name())
+			if b.links[entry.Name()], err = os.Readlink(filepath.Join(dir, entry.Name())); err != nil {
+				return b, err
+			}
 		}
 	}
 	if err == nil && (b.arch == "" || len(b.binaries) == 0 || b.binaries[0] != core) {
@@ -105,7 +103,7 @@ func readBuild(dir string) (build, error) {
 // executables returns the named binaries as entries under dir.
 func (b build) executables(dir string, names ...string) (entries []entry, err error) {
 	for _, name := range names {
-		if slices.Contains(b.links, name) {
+		if shared := b.links[name]; shared != "" {
 			entries = append(entries, symlink(dir+name, shared))
 			continue
 		}

@@ -25,8 +25,8 @@ import (
 
 var binaries = []string{"bellows", "bellows-scaler-a", "bellows-scaler-b"}
 
-// linked is a further plugin, which is a link to the shared program.
-const linked = "bellows-scaler-c"
+// linked is a further plugin, which is a link to the program shared.
+const linked, shared = "bellows-scaler-c", "bellows-plugins-common"
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -60,22 +60,23 @@ func listFamilies(root string, names []string) (families []family) {
 	return families
 }
 
-// buildProgram compiles the shared program into dir. An overlay limits it to these families, without writing to the checkout.
+// buildProgram compiles a program of these families into dir. An overlay puts it in the place of a shared one, without writing to the checkout.
 func buildProgram(ctx context.Context, root, dir string, families []family) (string, error) {
 	var binaries []string
 	for _, f := range families {
 		binaries = append(binaries, f.binary)
 	}
-	source, err := familiesSource(root, binaries)
+	source, err := programSource(root, binaries)
 	if err != nil {
 		return "", err
 	}
-	sourceFile, overlayFile, program := filepath.Join(dir, "families.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "all")
-	overlay := fmt.Sprintf(`{"Replace": {%q: %q}}`, familiesFile, sourceFile)
+	sourceFile, overlayFile, program := filepath.Join(dir, "main.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "all")
+	replaced := sharedMain("common")
+	overlay := fmt.Sprintf(`{"Replace": {%q: %q}}`, replaced, sourceFile)
 	if err := errors.Join(os.WriteFile(sourceFile, []byte(source), 0o600), os.WriteFile(overlayFile, []byte(overlay), 0o600)); err != nil {
 		return "", err
 	}
-	_, err = goCommand(ctx, root, "build", "-ldflags=-s -w", "-overlay", overlayFile, "-o", program, "./"+filepath.Dir(familiesFile))
+	_, err = goCommand(ctx, root, "build", "-ldflags=-s -w", "-overlay", overlayFile, "-o", program, "./"+filepath.Dir(replaced))
 	return program, err
 }
 

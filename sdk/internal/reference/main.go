@@ -1,6 +1,6 @@
 // Command reference writes what is generated from the first-party scalers' own descriptions: their
 // pages in docs/scalers, the index, the README's count, the files in plugins/descriptions,
-// and the list of plugins in the program that they share.
+// and the programs that they share.
 package main
 
 //go:generate go run . ../../..
@@ -33,7 +33,7 @@ func main() {
 	}
 }
 
-// generate writes the files of the named families, and familiesFile. With no name, it writes everything.
+// generate writes the files of the named families, and the shared programs. With no name, it writes everything.
 func generate(ctx context.Context, root string, names []string) error {
 	families, err := describeFamilies(ctx, root, names)
 	if err != nil {
@@ -44,8 +44,8 @@ func generate(ctx context.Context, root string, names []string) error {
 		return err
 	}
 	var pages []page
-	files := map[string]string{}
-	if files[familiesFile], err = sharedSource(root); err != nil {
+	files, err := sharedSources(root)
+	if err != nil {
 		return err
 	}
 	for _, f := range families {

@@ -7,14 +7,16 @@ import (
 	"testing"
 )
 
-func TestTheSharedProgramHasEveryPluginsMain(t *testing.T) {
+func TestTheSharedProgramsHaveTheirPluginsMains(t *testing.T) {
 	const root = "../../.."
-	want, err := sharedSource(root)
+	sources, err := sharedSources(root)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := os.ReadFile(filepath.Join(root, familiesFile)); err != nil || string(got) != want {
-		t.Errorf("%s is out of date (%v): run make generate", familiesFile, err)
+	for path, want := range sources {
+		if got, err := os.ReadFile(filepath.Join(root, path)); err != nil || string(got) != want {
+			t.Errorf("%s is out of date (%v): run make generate", path, err)
+		}
 	}
 }
 
@@ -27,7 +29,7 @@ func TestAMainThatDeclaresMoreIsRefused(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "main.go"), []byte("package main\nfunc init() {}\nfunc main() {}\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := sharedSource(root); err == nil || !strings.Contains(err.Error(), "may declare only main") {
+	if _, err := programSource(root, []string{"bellows-scaler-a"}); err == nil || !strings.Contains(err.Error(), "may declare only main") {
 		t.Errorf("got %v", err)
 	}
 }
