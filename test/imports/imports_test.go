@@ -43,7 +43,7 @@ var rules = []rule{
 	},
 	{folder: "plugins/secrets/*", ours: []string{"proto", "sdk", "plugins/internal"}},
 	{folder: "plugins/bellows-secrets-*", ours: []string{"plugins/secrets", "plugins/internal/serve"}, libraries: []string{}},
-	{folder: "plugins/cmd", ours: []string{"plugins/scalers", "plugins/secrets", "plugins/internal/serve"}, libraries: []string{}},
+	{folder: "plugins/cmd", ours: []string{"plugins/scalers", "plugins/secrets", "plugins/internal/serve", "plugins/internal/multicall"}, libraries: []string{}},
 	{folder: "test/servers", ours: []string{"test/certs"}, never: kubernetes},
 	{
 		folder: "core", ours: []string{"proto", "internal", "plugins/descriptions", "http/api", "sdk/host", "sdk/conformance", "sdk/python"},

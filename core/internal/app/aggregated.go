@@ -6,8 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"k8s.io/client-go/kubernetes"
-
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 	"github.com/bellows-autoscaler/bellows/core/internal/server/admission"
 	"github.com/bellows-autoscaler/bellows/core/internal/server/aggregated"
 	"github.com/bellows-autoscaler/bellows/core/internal/server/delegatedauth"
@@ -17,7 +16,7 @@ import (
 
 // setUpAggregatedAPIs serves the external metrics API and the explain API, which share a port.
 func setUpAggregatedAPIs(_ context.Context, c *components) error {
-	cluster, err := kubernetes.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
+	cluster, err := clientset.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
 	if err != nil {
 		return err
 	}

@@ -4,14 +4,14 @@ import (
 	"context"
 
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/leaderelection"
 )
 
 // setUpElector puts the write fence on Config, so it must run before any client is made from Config.
 func setUpElector(_ context.Context, c *components) error {
-	client, err := kubernetes.NewForConfig(c.unfenced)
+	client, err := clientset.NewForConfig(c.unfenced)
 	if err != nil {
 		return err
 	}

@@ -3,16 +3,16 @@ package app
 import (
 	"context"
 
-	"k8s.io/client-go/kubernetes"
 	typedevents "k8s.io/client-go/kubernetes/typed/events/v1"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/controller/cloudeventsource"
 	"github.com/bellows-autoscaler/bellows/core/internal/events"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 )
 
 func setUpRecorder(ctx context.Context, c *components) error {
-	client, err := kubernetes.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
+	client, err := clientset.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
 	if err != nil {
 		return err
 	}

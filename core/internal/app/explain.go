@@ -8,14 +8,13 @@ import (
 	"os"
 	"strconv"
 
-	"k8s.io/client-go/kubernetes"
-
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 	"github.com/bellows-autoscaler/bellows/core/internal/server/aggregated"
 	"github.com/bellows-autoscaler/bellows/core/internal/server/explainapi"
 )
 
 // explainHandler returns the handler of the explain API, and has the leader publish its address for the followers.
-func (c *components) explainHandler(cluster kubernetes.Interface, auth aggregated.Auth) (http.Handler, error) {
+func (c *components) explainHandler(cluster clientset.Interface, auth aggregated.Auth) (http.Handler, error) {
 	leader, err := explainapi.NewLeader(c.Config, cluster.CoreV1().ConfigMaps(c.Namespace), c.LeaseName+"-leader", c.certificate)
 	if err != nil {
 		return nil, err

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/controller/triggerauth"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/objectcache"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/workload"
 	"github.com/bellows-autoscaler/bellows/core/internal/trigger/linked"
@@ -28,7 +28,7 @@ func setUpTracker(_ context.Context, c *components) error {
 }
 
 func setUpCredentials(_ context.Context, c *components) error {
-	client, err := kubernetes.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
+	client, err := clientset.NewForConfigAndClient(c.Config, c.manager.GetHTTPClient())
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,13 +32,13 @@ var listIndex = regexp.MustCompile(`^\[\d+\]$`)
 
 // plainKey matches the part of a key that is safe to print. A missing space makes the value part of the key, as in
 // {password:secret}.
-var plainKey = regexp.MustCompile(`^[\pL\pN_./-]{0,100}`)
+var plainKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_./-]{0,100}`) })
 
 func (p path) String() string {
 	var text strings.Builder
 	for i, step := range p {
 		if !listIndex.MatchString(step) {
-			if plain := plainKey.FindString(step); plain != step {
+			if plain := plainKey().FindString(step); plain != step {
 				step = plain + "…"
 			}
 			if i > 0 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -17,6 +16,7 @@ import (
 	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/events/delivery"
 	"github.com/bellows-autoscaler/bellows/core/internal/events/store"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/leaderelection"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/objectcache"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/watchscope"
@@ -32,7 +32,7 @@ type Options struct {
 	Namespace string
 	// ClusterName is the default of spec.clusterName.
 	ClusterName string
-	Client      kubernetes.Interface
+	Client      clientset.Interface
 	Resolver    *resolve.Resolver
 	Minter      scalers.Minter
 	Tracker     *objectcache.Tracker

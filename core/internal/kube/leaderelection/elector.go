@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/kubernetes"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 )
 
 // handOverTimeout bounds the wait for writes in flight before the Lease is given up.
@@ -25,7 +25,7 @@ var ErrNotLeading = errors.New("this replica may not write: it does not lead, or
 // Options configure an Elector.
 type Options struct {
 	// Client must not be fenced by this Elector.
-	Client kubernetes.Interface
+	Client clientset.Interface
 	// Namespace and Lease name the Lease. Without one there is no election, and only KEDA can stop this process.
 	Namespace, Lease string
 	// KEDANamespaces are where KEDA's Lease stops Bellows in the whole cluster.

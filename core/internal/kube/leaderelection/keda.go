@@ -13,8 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 
 // kedaWatch follows KEDA's Lease in every namespace.
 type kedaWatch struct {
-	client     kubernetes.Interface
+	client     clientset.Interface
 	namespaces []string
 	find       func(context.Context) ([]string, error)
 

@@ -20,7 +20,7 @@ func (c *Client) Usage(ctx context.Context, t Target) ([]scaling.Pod, error) {
 		return nil, err
 	}
 	var list metrics.PodMetricsList
-	body, err := c.kube.Discovery().RESTClient().Get().AbsPath("apis", metrics.SchemeGroupVersion.String(), "namespaces", t.Namespace, "pods").
+	body, err := c.discovery.RESTClient().Get().AbsPath("apis", metrics.SchemeGroupVersion.String(), "namespaces", t.Namespace, "pods").
 		Param("labelSelector", selector).SetHeader("Accept", "application/json").Do(ctx).Raw()
 	if err == nil {
 		err = json.Unmarshal(body, &list)

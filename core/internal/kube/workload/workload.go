@@ -15,13 +15,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/scale"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/objectcache"
 )
 
@@ -42,11 +43,12 @@ var ErrMoved = errors.New("the replicas changed while they were being set")
 
 // Client reaches workloads of any kind.
 type Client struct {
-	mapper   meta.RESTMapper
-	scales   scale.ScalesGetter
-	kube     kubernetes.Interface
-	dynamic  dynamic.Interface
-	metadata metadata.Interface
+	mapper    meta.RESTMapper
+	scales    scale.ScalesGetter
+	kube      clientset.Interface
+	discovery discovery.DiscoveryInterface
+	dynamic   dynamic.Interface
+	metadata  metadata.Interface
 	// kinds spares each pass the mapper's search through every API group.
 	kinds      *cache.LRUExpireCache
 	eventLists *rate.Limiter
@@ -54,18 +56,19 @@ type Client struct {
 
 // New returns a Client.
 func New(config *rest.Config, mapper meta.RESTMapper) (*Client, error) {
-	kube, kubeErr := kubernetes.NewForConfig(config)
+	kube, kubeErr := clientset.NewForConfig(config)
+	apis, apisErr := discovery.NewDiscoveryClientForConfig(config)
 	objects, objectsErr := dynamic.NewForConfig(config)
 	metas, metasErr := metadata.NewForConfig(config)
-	if err := errors.Join(kubeErr, objectsErr, metasErr); err != nil {
+	if err := errors.Join(kubeErr, apisErr, objectsErr, metasErr); err != nil {
 		return nil, err
 	}
 	// The scale client changes its config, and custom resources speak only JSON.
 	config = rest.CopyConfig(config)
 	config.ContentConfig = rest.ContentConfig{}
-	scales, err := scale.NewForConfig(config, mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(kube.Discovery()))
+	scales, err := scale.NewForConfig(config, mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(apis))
 	return &Client{
-		mapper: mapper, scales: scales, kube: kube, dynamic: objects, metadata: metas,
+		mapper: mapper, scales: scales, kube: kube, discovery: apis, dynamic: objects, metadata: metas,
 		kinds: cache.NewLRUExpireCache(maxKinds), eventLists: rate.NewLimiter(eventListRate, eventListBurst),
 	}, err
 }

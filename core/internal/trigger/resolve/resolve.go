@@ -16,10 +16,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/expiring"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/objectcache"
 	"github.com/bellows-autoscaler/bellows/core/internal/plugin/credentialcache"
@@ -28,7 +28,7 @@ import (
 
 // Options configures a Resolver.
 type Options struct {
-	Client kubernetes.Interface
+	Client clientset.Interface
 	// Reader reads the authentication kinds. It must not be a cache, which could
 	// lag behind the object cache's notice of a change.
 	Reader client.Reader

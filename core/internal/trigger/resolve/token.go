@@ -11,10 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/apierror"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 )
 
 const (
@@ -64,7 +64,7 @@ type token struct {
 	err error
 }
 
-func (t *token) get(ctx context.Context, client kubernetes.Interface, account object) (string, time.Time, error) {
+func (t *token) get(ctx context.Context, client clientset.Interface, account object) (string, time.Time, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !time.Now().Before(t.renewAt) {
@@ -73,7 +73,7 @@ func (t *token) get(ctx context.Context, client kubernetes.Interface, account ob
 	return t.value, t.renewAt, t.err
 }
 
-func (t *token) renew(ctx context.Context, client kubernetes.Interface, account object) {
+func (t *token) renew(ctx context.Context, client clientset.Interface, account object) {
 	value, lifetime, err := mint(ctx, client, account)
 	now := time.Now()
 	switch {
@@ -88,7 +88,7 @@ func (t *token) renew(ctx context.Context, client kubernetes.Interface, account 
 	}
 }
 
-func mint(ctx context.Context, client kubernetes.Interface, account object) (string, time.Duration, error) {
+func mint(ctx context.Context, client clientset.Interface, account object) (string, time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds()))}}
