@@ -211,6 +211,16 @@ func (x *expectations) count() (unfinished, started int32) {
 	return unfinished, started
 }
 
+// mayLand counts the spare names under which a create may still land, and says when the first of them no longer can.
+func (x *expectations) mayLand(now time.Time) (count int32, until time.Time) {
+	for name := range x.spares {
+		if end := x.guarded[name]; end.After(now) {
+			count, until = count+1, scaling.Sooner(until, end)
+		}
+	}
+	return count, until
+}
+
 // oldestWithoutPod returns the zero job if every unfinished Job has a pod.
 func (x *expectations) oldestWithoutPod() (oldest job) {
 	for _, e := range x.entries {

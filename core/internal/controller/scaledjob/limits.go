@@ -7,6 +7,7 @@ import (
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/controller/common"
 	"github.com/bellows-autoscaler/bellows/core/internal/controller/limits"
+	"github.com/bellows-autoscaler/bellows/core/internal/scaling"
 	"github.com/bellows-autoscaler/bellows/core/internal/scaling/budget"
 	"github.com/bellows-autoscaler/bellows/core/internal/scaling/jobcount"
 )
@@ -58,7 +59,10 @@ func (m *jobManager) renewClaim(ctx context.Context, starts bool) (again time.Ti
 			return again // no member grows meanwhile, so only a short outage is waited out
 		}
 	}
-	m.claim()
+	if m.claim(); m.limits.Grant != nil {
+		_, freed := m.expectations.mayLand(time.Now())
+		again = scaling.Sooner(again, freed)
+	}
 	if after := m.limits.Grant; before != nil && before.Ceiling < before.Wanted && (after == nil || after.Ceiling > before.Ceiling) {
 		m.pacing.readAfter(time.Now())
 	}
@@ -91,8 +95,10 @@ func (m *jobManager) claim() {
 	}
 	unfinished, _ := m.expectations.count()
 	claim := budget.Claim{Wanted: max(unfinished, min(l.wanted, l.Max)), Keep: unfinished, Replicas: unfinished}
-	if claim.Min = min(l.Min, claim.Wanted); m.batch != nil {
-		claim.Reach = l.batch
+	// A create that got no answer keeps its place for as long as it could land, or another member would be given that place.
+	late, _ := m.expectations.mayLand(time.Now())
+	if claim.Min, claim.Reach = min(l.Min, claim.Wanted), unfinished+late; m.batch != nil {
+		claim.Reach = max(claim.Reach, l.batch)
 	}
 	l.Grant = l.budgets.Claim(claim, &m.sj.Spec.JobTargetRef.Template.Spec)
 }

@@ -22,9 +22,6 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/client-go/kubernetes"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-
-	"github.com/bellows-autoscaler/bellows/core/internal/kube/clientset"
 )
 
 // trustConfigMap is where the API server publishes whom it trusts.
@@ -33,7 +30,7 @@ const trustConfigMap = "extension-apiserver-authentication"
 // Auth authenticates and authorises requests. It verifies client certificates
 // itself, so the TLS server must ask for them and leave them unverified.
 type Auth struct {
-	cluster           clientset.Interface
+	cluster           kubernetes.Interface
 	proxyCA, clientCA *dynamiccertificates.ConfigMapCAController
 	headers           *headerrequest.RequestHeaderAuthRequestController
 	authenticator     authenticator.Request
@@ -41,21 +38,12 @@ type Auth struct {
 	tokens, decisions, proxies *cache.LRUExpireCache
 }
 
-// coreOnly serves the library's controllers, which ask for a client of every group and read only ConfigMaps.
-type coreOnly struct {
-	kubernetes.Interface
-	core corev1.CoreV1Interface
-}
-
-func (c coreOnly) CoreV1() corev1.CoreV1Interface { return c.core }
-
 // New returns an Auth that trusts no certificate until Run has read what the cluster trusts.
-func New(cluster clientset.Interface) (a *Auth, err error) {
+func New(cluster kubernetes.Interface) (a *Auth, err error) {
 	newCache := func() *cache.LRUExpireCache { return cache.NewLRUExpireCache(maxCached) }
 	a = &Auth{cluster: cluster, tokens: newCache(), decisions: newCache(), proxies: newCache()}
-	configMaps := coreOnly{core: cluster.CoreV1()}
 	watchCA := func(key string) (*dynamiccertificates.ConfigMapCAController, error) {
-		return dynamiccertificates.NewDynamicCAFromConfigMapController(key, metav1.NamespaceSystem, trustConfigMap, key, configMaps)
+		return dynamiccertificates.NewDynamicCAFromConfigMapController(key, metav1.NamespaceSystem, trustConfigMap, key, cluster)
 	}
 	if a.proxyCA, err = watchCA("requestheader-client-ca-file"); err != nil {
 		return nil, err
@@ -63,7 +51,7 @@ func New(cluster clientset.Interface) (a *Auth, err error) {
 	if a.clientCA, err = watchCA("client-ca-file"); err != nil {
 		return nil, err
 	}
-	a.headers = headerrequest.NewRequestHeaderAuthRequestController(trustConfigMap, metav1.NamespaceSystem, configMaps,
+	a.headers = headerrequest.NewRequestHeaderAuthRequestController(trustConfigMap, metav1.NamespaceSystem, cluster,
 		"requestheader-username-headers", "requestheader-uid-headers", "requestheader-group-headers",
 		"requestheader-extra-headers-prefix", "requestheader-allowed-names")
 	a.authenticator = group.NewAuthenticatedGroupAdder(union.New(
