@@ -20,7 +20,7 @@ func setUpAggregatedAPIs(_ context.Context, c *components) error {
 	if err != nil {
 		return err
 	}
-	auth, err := delegatedauth.New(cluster)
+	auth, err := delegatedauth.New(clientset.Widen(cluster))
 	if err != nil {
 		return err
 	}

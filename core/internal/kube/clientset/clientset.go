@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 
+	"k8s.io/client-go/kubernetes"
 	authenticationv1 "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	authorizationv1 "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -54,3 +55,12 @@ func (g groups) AuthenticationV1() authenticationv1.AuthenticationV1Interface {
 func (g groups) AuthorizationV1() authorizationv1.AuthorizationV1Interface { return g.authorization }
 func (g groups) CoordinationV1() coordinationv1.CoordinationV1Interface    { return g.coordination }
 func (g groups) CoreV1() corev1.CoreV1Interface                            { return g.core }
+
+// Widen returns c for a library that asks for a client of every group. It must use only the groups of Interface.
+func Widen(c Interface) kubernetes.Interface {
+	type otherGroups struct{ kubernetes.Interface }
+	return struct {
+		Interface
+		otherGroups
+	}{Interface: c}
+}
