@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// maxIdlePerHost bounds the connections held between reads. Those in use have
-	// no bound, or slow queries would make the quick ones on their server wait.
-	maxIdlePerHost = 32
+	// maxIdlePerHost bounds the connections held between reads, of which the core starts many together.
+	// Those in use have no bound, or slow queries would make the quick ones on their server wait.
+	maxIdlePerHost = 128
 	// connectTimeout ends a dial that its request no longer waits for.
 	connectTimeout = 15 * time.Second
 	// pingTimeout finds a dead HTTP/2 connection, on which every read would time out.

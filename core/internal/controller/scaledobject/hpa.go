@@ -94,8 +94,12 @@ func (c *Controller) writeHPA(ctx context.Context, o *object, observed *observat
 	if err := c.deleteHPAs(ctx, o, observed.hpas, wanted.Name); err != nil {
 		return err
 	}
-	state, next := &o.hpa, wanted.DeepCopy()
+	state := &o.hpa
 	unchanged := state.wanted != nil && sameHPA(state.wanted, wanted)
+	if unchanged && live != nil && live.ResourceVersion == state.stored.ResourceVersion {
+		return nil
+	}
+	next := wanted.DeepCopy()
 	if live == nil {
 		err = c.Client.Create(ctx, next)
 	} else {

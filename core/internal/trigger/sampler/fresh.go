@@ -29,6 +29,11 @@ func (sub *Subscription) Fresh(ctx context.Context, wanted func(position int) bo
 	asked := time.Now()
 	sub.sampler.mu.Lock()
 	sub.allowRound()
+	for i, slot := range sub.slots {
+		if wanted(i) {
+			slot.noteRequest(asked)
+		}
+	}
 	sub.sampler.mu.Unlock()
 	for {
 		samples, awaited := sub.tryFresh(wanted, asked)
@@ -75,7 +80,7 @@ func (s *slot) demandRead(asked time.Time) *read {
 		}
 		return nil
 	}
-	if hasValues(src.reading) && asked.Sub(src.at) < s.freshFor() {
+	if s.isFresh(asked) {
 		return nil
 	}
 	if src.inFlight == nil {
@@ -91,6 +96,11 @@ func (s *slot) demandRead(asked time.Time) *read {
 func (s *slot) isSlow() bool {
 	src := s.source
 	return src != nil && (src.ended.Sub(src.began) > maxWait || (src.inFlight != nil && time.Since(src.inFlight.began) >= maxWait))
+}
+
+// isFresh reports whether the source's reading will do for a request at that time.
+func (s *slot) isFresh(asked time.Time) bool {
+	return hasValues(s.source.reading) && asked.Sub(s.source.at) < s.freshFor()
 }
 
 func (s *slot) freshFor() time.Duration {

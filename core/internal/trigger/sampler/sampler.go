@@ -26,6 +26,7 @@ const (
 type Sampler struct {
 	opener     scalers.Opener
 	firstReads *rate.Limiter
+	started    time.Time
 
 	// mu guards every source, slot and Subscription. No I/O happens under it.
 	mu      sync.Mutex
@@ -37,6 +38,7 @@ func New(opener scalers.Opener) *Sampler {
 	return &Sampler{
 		opener:     opener,
 		firstReads: rate.NewLimiter(firstReadsPerSecond, firstReadsBurst),
+		started:    time.Now(),
 		sources:    map[identity]*source{},
 	}
 }

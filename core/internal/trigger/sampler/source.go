@@ -159,6 +159,8 @@ func (src *source) due(interval time.Duration) time.Time {
 		return src.began.Add(minReadGap)
 	case src.err != nil:
 		return src.ended.Add(retryDelay(src.err, src.failures, interval, src.jitter))
+	case interval >= minBatchedPeriod:
+		return src.sampler.batchTime(src.began.Add(interval))
 	}
 	return src.began.Add(interval)
 }

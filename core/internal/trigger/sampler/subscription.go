@@ -61,6 +61,8 @@ type slot struct {
 	shown   *scalers.Reading
 	shownAt time.Time
 	inRound bool
+
+	requests requests
 }
 
 // Subscribe returns an empty Subscription. changed is called after each read
