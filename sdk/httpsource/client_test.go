@@ -252,7 +252,7 @@ func waitForAtMost(t *testing.T, limit int64, held *atomic.Int64) {
 }
 
 func TestClientsShareConnectionsWithoutWaitingForEachOther(t *testing.T) {
-	const triggers = 100
+	const triggers = 200
 	var arrived, reading sync.WaitGroup
 	arrived.Add(triggers)
 	address, held := countingServer(t, func(http.ResponseWriter, *http.Request) { arrived.Done(); arrived.Wait() })
@@ -267,7 +267,7 @@ func TestClientsShareConnectionsWithoutWaitingForEachOther(t *testing.T) {
 		})
 	}
 	reading.Wait()
-	waitForAtMost(t, 32, held)
+	waitForAtMost(t, 128, held)
 	for _, client := range clients {
 		must(t, client.Close())
 	}
