@@ -76,7 +76,9 @@ func save(out io.Writer, h any, replicas ...*replica) error {
 	history, err := json.Marshal(h)
 	errs := []error{err, os.WriteFile(filepath.Join(dir, "history.json"), history, 0o600)}
 	for _, r := range replicas {
-		errs = append(errs, os.WriteFile(filepath.Join(dir, r.name+".log"), []byte(r.Log()), 0o600))
+		for suffix, text := range map[string][]byte{".log": []byte(r.Log()), "-goroutines-before.txt": r.firstGoroutines, "-goroutines-after.txt": r.goroutines} {
+			errs = append(errs, os.WriteFile(filepath.Join(dir, r.name+suffix), text, 0o600))
+		}
 	}
 	return errors.Join(errs...)
 }

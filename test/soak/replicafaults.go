@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"syscall"
 	"time"
 
+	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/test/harness"
 	"github.com/bellows-autoscaler/bellows/test/soak/observer"
 )
@@ -109,7 +111,11 @@ func (s *soak) stopLeader(*rand.Rand) {
 func (s *soak) restartAPIServer(*rand.Rand) {
 	stall := observer.Stall{From: time.Now(), APIServer: true}
 	s.c.Cluster.APIServer.Kill()
-	s.c.Must(s.c.Cluster.APIServer.Start(s.Context()))
+	// A busy API server serves for minutes before it calls itself ready, and the rules apply from when it serves.
+	starting, stopWaiting := context.WithCancel(s.Context())
+	defer stopWaiting()
+	go func() { _ = s.c.Cluster.APIServer.Start(starting) }()
+	s.c.Eventually("the API server serves again", func() error { return s.c.Get(witness, &keda.ScaledObject{}) })
 	stall.Due = time.Now().Add(resumeWithin)
 	s.stalled(stall, s.waitRenewal(time.Now()))
 }

@@ -25,6 +25,8 @@ type replica struct {
 	proxy *apiProxy
 	// These are its addresses.
 	api, webhooks, health, metrics, profiles string
+	// These are its goroutine profiles after the warm-up and at the end, which show what leaked.
+	firstGoroutines, goroutines []byte
 	// ready says that it is among the Service's endpoints, and ending that no probe may put it back. soak.mu guards them.
 	ready, ending bool
 }

@@ -170,7 +170,8 @@ func stepType(from, to int) string {
 func (h *History) followSteps(found *findings, o *Object) {
 	reached := Event{To: o.Counts[0].Replicas}
 	arrive := func(count int, at time.Time) {
-		if count == reached.To {
+		// A leader whose term ended just after it told of an HPA's step may not have stored that, so the next one starts from before it.
+		if count == reached.To || (o.hadHPA() && h.mayBeLost(reached.Time, reached.Time) && count == reached.From) {
 			return
 		}
 		for i, c := range o.Counts {

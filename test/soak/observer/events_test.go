@@ -78,6 +78,9 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 		"one that it showed for a moment":    {Events, func() { unheardStep(HPAStatus{at(101), at(101), 2}, HPAStatus{At: at(102)}) }, ""},
 		"one that was Bellows' own":          {Events, func() { unheardStep(); h.Writes = []Call{{Request: "PUT /web/scale", Began: at(100)}} }, "no step from 4 to 2"},
 
+		"an HPA's step told again after a kill": {Events, func() { web.Specs[0].Class = HPA; web.Counts[1].At = at(2); kill(); hear(28, step(0, 1, 4)) }, ""},
+		"one told again with no kill":           {Events, func() { web.Specs[0].Class = HPA; hear(28, step(0, 1, 4)) }, "no step from 4 to 1"},
+
 		"a lost maxreplicas":        {Events, func() { report("maxReplicas") }, "lacks workload.scaling.maxreplicas"},
 		"one lost to a kill":        {Events, func() { report("maxReplicas"); kill() }, ""},
 		"a lost refusal":            {Events, func() { report("loginRefused/0") }, "lacks scaledobject.authentication.failed"},
