@@ -140,6 +140,9 @@ func (s *soak) run() *observer.History {
 // warmUp takes the starting level once the core has set up all that it sets up on first use.
 func (s *soak) warmUp() {
 	s.progress("warming up")
+	// The first namespaceSelector starts the watch on namespaces.
+	s.c.Apply(fmt.Sprintf(budgetManifest, "ClusterScalingBudget", budgetCapacity, "namespaceSelector: {matchLabels: {budget: $NAME}}"), "$NAME", "warm")
+	s.c.Object("ClusterScalingBudget", "warm").WaitReady()
 	for _, o := range s.createObjects("warm", len(classes)) {
 		s.handle(o).WaitReady()
 	}
