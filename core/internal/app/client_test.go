@@ -132,6 +132,19 @@ func TestTheFenceStopsEveryWriteOfAFollowerAndEveryPostOfAShadow(t *testing.T) {
 	}
 }
 
+func TestAWriteWhoseBodyHasGoneIsNotReportedAsRefused(t *testing.T) {
+	var refusal error
+	leader := func(ctx context.Context) (context.Context, func(), error) { return ctx, func() {}, refusal }
+	body := fencedBody{io.NopCloser(strings.NewReader("{}")), t.Context(), leader}
+	if _, err := io.ReadFull(body, make([]byte, len("{}"))); err != nil {
+		t.Fatal(err)
+	}
+	refusal = errors.New("not leading")
+	if _, err := body.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("got %v at the end of the body, want EOF", err)
+	}
+}
+
 func TestAWriteIsNotSentIfTheLeaseLapsesOnItsWayToTheWire(t *testing.T) {
 	for _, want := range []error{nil, errors.New("not leading")} {
 		var refusal error

@@ -68,12 +68,16 @@ type fencedBody struct {
 }
 
 func (b fencedBody) Read(p []byte) (int, error) {
-	_, done, err := b.permit(b.ctx)
-	if err != nil {
+	n, err := b.ReadCloser.Read(p)
+	if n == 0 { // the whole body has gone, so a refusal would wrongly say that nothing was written
 		return 0, err
 	}
+	_, done, refusal := b.permit(b.ctx)
+	if refusal != nil {
+		return 0, refusal
+	}
 	done()
-	return b.ReadCloser.Read(p)
+	return n, err
 }
 
 func (f fence) WrappedRoundTripper() http.RoundTripper { return f.next }
