@@ -1,7 +1,6 @@
 package scaledobject
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -100,6 +99,9 @@ func (c *Controller) setReplicas(ctx context.Context, o *object, observed *obser
 		return false
 	case err == nil:
 		*last = write{at: time.Now(), sentAt: sentAt}
+		// An earlier change whose writer still cannot be read gets no event, which would now come out of order.
+		c.attributeChanges(ctx, o, observed, true)
+		o.target.others.unattributed = nil
 		o.scaled(observed, observed.Replicas, d)
 		// The next plan says when a policy allows another step, and the next claim frees what the budgets hold for the old count.
 		if d.Reason == scaling.RateLimited || o.Stored.Status.BusyHold != nil || observed.budgets.Any() {
@@ -129,7 +131,6 @@ func (c *Controller) setReplicas(ctx context.Context, o *object, observed *obser
 func (o *object) scaled(observed *observation, from int32, d scaling.Decision) {
 	t, at := &o.target, o.target.lastWrite.at
 	t.replicas, t.replicasAt, t.lastWrite.unconfirmed, t.wake = &d.Replicas, t.lastWrite.sentAt, nil, nil
-	t.original = cmp.Or(t.original, &from)
 	if t.memory != nil {
 		*t.memory = t.memory.Applied(observed.policy, from, d, at)
 		if s := o.snapshot.Load(); s != nil {

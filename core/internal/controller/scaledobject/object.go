@@ -46,7 +46,7 @@ type targetState struct {
 	listing     podListing
 
 	lastWrite write
-	// original is the count before our first write, which may come before any status if that is refused.
+	// original is the first count that was read. If the status is refused, we or the HPA may change the count before one is stored.
 	original *int32
 	// wake is set from an early wake until a status has been stored, or the wake has been undone.
 	wake   *earlyWake

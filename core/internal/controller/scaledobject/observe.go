@@ -127,6 +127,9 @@ func (c *Controller) observeTarget(ctx context.Context, o *object, observed *obs
 		return err
 	}
 	observed.target, observed.Replicas = target, observed.scale.Replicas
+	if o.target.original == nil {
+		o.target.original = new(observed.Replicas)
+	}
 	observed.RacedWake = o.racedWake(observed)
 	return nil
 }

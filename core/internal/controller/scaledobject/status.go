@@ -28,7 +28,7 @@ const (
 func (o *object) setTarget(status *keda.ScaledObjectStatus, observed *observation) {
 	target, resource := observed.target, observed.target.Resource
 	if status.OriginalReplicaCount == nil || !describesTarget(status, target) {
-		status.OriginalReplicaCount = cmp.Or(o.target.original, new(observed.Replicas))
+		status.OriginalReplicaCount = o.target.original
 	}
 	status.ScaleTargetGVKR = &keda.GroupVersionKindResource{Group: resource.Group, Version: resource.Version, Kind: target.Kind, Resource: resource.Resource}
 	status.ScaleTargetName, status.ScaleTargetKind = target.Name, resource.Group+"/"+resource.Version+"."+target.Kind

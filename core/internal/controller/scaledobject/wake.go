@@ -3,6 +3,7 @@ package scaledobject
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
@@ -15,6 +16,8 @@ type earlyWake struct {
 	from, to int32
 	// version is the resource version of that write.
 	version string
+	// hpaScaledAt is the time of the HPA's last step before that write, or nil.
+	hpaScaledAt *metav1.Time
 	// raced says that a pause was stored before it. It outlasts later edits, so that a failed undo is retried.
 	raced bool
 }
@@ -40,6 +43,9 @@ func (c *Controller) wakeFirst(ctx context.Context, o *object, observed *observa
 	}
 	written, _ := c.options.Workloads.Scale(ctx, o.Feed.Watcher, observed.target) // from memory
 	o.target.wake = &earlyWake{from: observed.Replicas, to: d.Replicas, version: written.Version}
+	if observed.hpa != nil {
+		o.target.wake.hpaScaledAt = observed.hpa.Status.LastScaleTime
+	}
 	return true
 }
 
@@ -55,8 +61,8 @@ func (o *object) racedWake(observed *observation) *int32 {
 		wake.raced = err == nil && order <= 0
 	}
 	// A step of the HPA follows from the wake, and is undone with it. A count that someone else set stands.
-	if hpa := observed.hpa; hpa != nil && hpa.Status.DesiredReplicas == observed.Replicas {
-		wake.to = observed.Replicas
+	if hpa := observed.hpa; hpa != nil && hpa.Status.DesiredReplicas == observed.Replicas && !hpa.Status.LastScaleTime.Equal(wake.hpaScaledAt) {
+		wake.to, wake.hpaScaledAt = observed.Replicas, hpa.Status.LastScaleTime
 	}
 	if !wake.raced || observed.Replicas != wake.to {
 		return nil

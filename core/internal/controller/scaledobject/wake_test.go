@@ -6,6 +6,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
@@ -104,15 +105,43 @@ func TestTheUndoingOfAWakeIsRetried(t *testing.T) {
 }
 
 func TestAStepAfterARacedWakeIsUndoneOnlyIfTheHPATookIt(t *testing.T) {
-	for hpaWants, want := range map[int32][]int32{5: {1, 0}, 1: {1}} {
-		simulate(t, 0, "", "pollingInterval: 10", func(w *world) {
-			racePause(w, keda.AnnotationPaused, func() {
-				w.scale(5, workload.Writer{})
-				w.editHPA(func(hpa *autoscalingv2.HorizontalPodAutoscaler) { hpa.Status.DesiredReplicas = hpaWants })
+	for name, tc := range map[string]struct {
+		hpaWants  int32
+		hpaScaled bool
+		want      []int32
+	}{
+		"the HPA took it":                       {5, true, []int32{1, 0}},
+		"a person took it":                      {1, false, []int32{1}},
+		"a person took it, and the HPA follows": {5, false, []int32{1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, 0, "", "pollingInterval: 10", func(w *world) {
+				racePause(w, keda.AnnotationPaused, func() {
+					w.scale(5, workload.Writer{})
+					w.editHPA(func(hpa *autoscalingv2.HorizontalPodAutoscaler) {
+						if hpa.Status.DesiredReplicas = tc.hpaWants; tc.hpaScaled {
+							hpa.Status.LastScaleTime = new(metav1.Now())
+						}
+					})
+				})
+				w.wantCounts(tc.want...)
 			})
-			w.wantCounts(want...)
 		})
 	}
+}
+
+func TestTheOriginalCountIsFromBeforeTheHPAsFirstStep(t *testing.T) {
+	simulate(t, 3, "", "", func(w *world) {
+		w.fail("status", errRefused)
+		w.load(100)
+		w.start()
+		w.pass(10 * time.Second)
+		w.scale(10, workload.Writer{Manager: hpaManager, ThroughScale: true})
+		w.pass(10 * time.Second)
+		w.fail("status", nil)
+		w.pass(time.Minute)
+		w.want("the original count", *w.object().Status.OriginalReplicaCount, 3)
+	})
 }
 
 func TestTheOriginalCountOutlastsARefusedStatus(t *testing.T) {
