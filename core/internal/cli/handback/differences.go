@@ -78,6 +78,8 @@ func ofScaledObject(so *keda.ScaledObject) (n notes) {
 	n.addIf(paused && value == "", `an empty %s leaves KEDA's HPA running; set it to "true"`, keda.AnnotationPaused)
 	_, limited := so.Annotations[keda.AnnotationBusyHold]
 	n.addIf(limited || so.Status.BusyHold != nil, "KEDA ignores %s on pods, and scales in whatever they are doing; see that they drain", keda.AnnotationBusyUntil)
+	_, forecasts := so.Annotations[keda.AnnotationForecastLead]
+	n.addIf(forecasts, "KEDA ignores %s, and scales only once the load has come; a cron trigger can stand in", keda.AnnotationForecastLead)
 	n.addIf(so.ScaleOutPaused(), "KEDA raises an idle workload to its minimum though scaling out is paused")
 	n.addIf(so.Status.Conditions.Get(keda.ConditionFallback).IsTrue() || so.Status.Conditions.Get(keda.ConditionReady).IsFalse(),
 		"it is failing now, and KEDA may not hold the count as Bellows does; fix it first")

@@ -23,6 +23,7 @@ func TestDifferences(t *testing.T) {
 	}{
 		"a manifest written for KEDA has none": {object: `{spec: {` + queue + `}, status: {hpaName: h, conditions: [{type: Ready, status: "True"}]}}`},
 		"a class":                              {object: `{metadata: {annotations: {bellows.dev/autoscaler-class: none}}}`, want: []string{"no class none"}},
+		"a forecast":                           {object: `{metadata: {annotations: {bellows.dev/forecast-lead: 10m}}}`, want: []string{"ignores bellows.dev/forecast-lead"}},
 		"the install's default class":          {object: `{status: {conditions: [{type: Ready, status: "True"}]}}`, want: []string{"has no HPA"}},
 		"an outage under way":                  {object: `{status: {conditions: [{type: Ready, status: "False"}]}}`, want: []string{"failing now"}},
 		"a plugin, and a key of ours": {
