@@ -41,7 +41,7 @@ Without -f the cluster's objects are checked, also under KEDA: the answer to "ca
 I switch?". Nothing is written, and no source or scalerAddress is called.
 With -A it ends with the teams that can move now, what blocks the others, and the
 commands for any grant that they need.`, manifest.MaxFileBytes>>20, manifest.MaxTotalBytes>>20),
-		Example: "  bellows check -f deploy/\n  helm template ./chart | bellows check -f -\n  bellows check -A --core-namespace keda",
+		Example: "  bellows check -f deploy/\n  helm template ./chart | bellows check -f -\n  bellows check -A --core-namespace bellows",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && !cmd.Flags().Changed("filename") {
 				return errors.New("files are named with -f, as in 'bellows check -f PATH'")
@@ -78,7 +78,7 @@ commands for any grant that they need.`, manifest.MaxFileBytes>>20, manifest.Max
 	flags.BoolP("recursive", "R", true, "has no effect: subfolders are always read")
 	flags.Lookup("recursive").Hidden = true
 	flags.Lookup("namespace").Usage = "namespace to check (default: that of the context); with -f, that of objects which name none"
-	flags.StringVar(&f.options.CoreNamespace, "core-namespace", "", "namespace of the Secrets of ClusterTriggerAuthentications (default: they are not looked for)")
+	flags.StringVar(&f.options.CoreNamespace, "core-namespace", "", "namespace of Bellows, for its grants and the Secrets of ClusterTriggerAuthentications (default: they are not looked for)")
 	flags.StringVar(&f.options.KEDANamespace, "keda-namespace", "keda", "namespace in which KEDA has those Secrets, for the commands that copy them")
 	flags.StringVar(&f.options.TeamLabel, "team-label", "", "label whose value names the team of a ScaledObject or ScaledJob (default: a team is a namespace)")
 	flags.BoolVar(&f.exitCode, "exit-code", false, fmt.Sprintf("exit with %d if there is no error, but a team cannot move from KEDA yet", exitTroubled))

@@ -112,7 +112,7 @@ func parseQuery(args []string) (explainclient.Query, error) {
 }
 
 func addExitCodeTo(cmd *cobra.Command, flag *bool) {
-	cmd.Flags().BoolVar(flag, "exit-code", false, fmt.Sprintf("exit with %d if an object is failing, invalid or in fallback, or has no live state", exitTroubled))
+	cmd.Flags().BoolVar(flag, "exit-code", false, fmt.Sprintf("exit with %d if an object is in trouble, as for status --state trouble, or has no live state", exitTroubled))
 }
 
 // exitCodeError returns the error that --exit-code exits with, or nil if all is well.

@@ -17,7 +17,7 @@ import (
 const (
 	// Trouble is the states in which an object does not follow its load.
 	Trouble = "trouble"
-	// Limited is the states in which an object has fewer replicas than its load asks for, or is paused.
+	// Limited is the states in which a maximum, a budget, busy pods or a pause keeps an object from the count that its load asks for.
 	Limited = "limited"
 )
 
