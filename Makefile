@@ -79,15 +79,15 @@ fuzz:
 	@sh test/fuzz.sh '$(FUZZTIME)' $(PACKAGES)
 
 demo: build
-	@go build -ldflags '-s -w' -o bin/test/ ./test/demo
+	@go build $(BUILD_FLAGS) -o bin/test/ ./test/demo
 	@BELLOWS_BUILT=1 exec bin/test/demo
 
 playground: build
-	@go build -ldflags '-s -w' -o bin/test/ ./test/demo
+	@go build $(BUILD_FLAGS) -o bin/test/ ./test/demo
 	@BELLOWS_BUILT=1 exec bin/test/demo -playground
 
 bench: build
-	@go build -ldflags '-s -w' -o bin/test/ ./test/bench
+	@go build $(BUILD_FLAGS) -o bin/test/ ./test/bench
 	@BELLOWS_BUILT=1 exec bin/test/bench -scenario '$(SCENARIO)' -size '$(or $(SIZE),0)' -peer '$(PEER)' -json bench.json
 
 DIST ?= dist
@@ -161,5 +161,5 @@ github-release:
 	gh release create '$(VERSION)' --verify-tag --generate-notes $(if $(findstring -,$(VERSION)),--prerelease) checksums.txt $$(cut -c 67- checksums.txt)
 
 soak: build
-	@go build -ldflags '-s -w' -o bin/test/ ./test/soak
+	@go build $(BUILD_FLAGS) -o bin/test/ ./test/soak
 	@BELLOWS_BUILT=1 exec bin/test/soak -duration '$(or $(DURATION),10m)' -seed '$(or $(SEED),0)' -size '$(or $(SIZE),300)' -part '$(PART)'
