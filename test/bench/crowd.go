@@ -38,6 +38,8 @@ type crowd struct {
 	// ready is when each ScaledObject was first seen Ready, or zero, and counts is each count that a workload has had.
 	ready  map[string]time.Time
 	counts map[string][]sighting
+	// active says which ScaledObjects have Active stored as True.
+	active map[string]bool
 }
 
 type sighting struct {
@@ -46,7 +48,7 @@ type sighting struct {
 }
 
 func (b *bench) crowd(options harness.Options) *crowd {
-	c := &crowd{bench: b, Case: b.start(options), ready: map[string]time.Time{}, counts: map[string][]sighting{}}
+	c := &crowd{bench: b, Case: b.start(options), ready: map[string]time.Time{}, counts: map[string][]sighting{}, active: map[string]bool{}}
 	c.follow(&keda.ScaledObjectList{}, func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		return c.Client.Watch(ctx, &keda.ScaledObjectList{}, &client.ListOptions{Raw: &options}, client.InNamespace(c.Namespace))
 	})
@@ -68,6 +70,7 @@ func (c *crowd) follow(empty client.ObjectList, start cache.WatchFuncWithContext
 					since = time.Now()
 				}
 				c.ready[object.Name] = since
+				c.active[object.Name] = object.Status.Conditions.Get(keda.ConditionActive).IsTrue()
 			case *appsv1.Deployment:
 				if seen := c.counts[object.Name]; len(seen) == 0 || seen[len(seen)-1].replicas != *object.Spec.Replicas {
 					c.counts[object.Name] = append(seen, sighting{*object.Spec.Replicas, time.Now()})

@@ -68,6 +68,11 @@ func large(b *bench) {
 	c.Must(<-created)
 	b.report(figure{Name: "Until all are Ready", Value: c.awaitReady(webs...).Sub(began).Seconds(), Unit: "s", RatioAtMost: new(12.0)})
 
+	b.report(figure{Name: "Writes for each new object, with its creation and without Events", Value: float64(c.requests(ourWrites)) / float64(b.size+2)})
+	stored, err := c.Cluster.Clientset.Discovery().RESTClient().Get().AbsPath("/apis", keda.GroupVersion.String(), "namespaces", c.Namespace, "scaledobjects", webs[0]).DoRaw(c.Context())
+	c.Must(err)
+	b.report(figure{Name: "One stored ScaledObject", Value: float64(len(stored)), Unit: "bytes"})
+
 	c.steadyMinute(source, steadyTargets{cpu: figure{RatioAtMost: new(12.0)}, memory: figure{AtMost: new(400.0), RatioAtMost: new(12.0)}})
 	ramps := c.ramps(source, scaling{class: keda.ClassDirect}, names("quick", min(5, b.size)))
 	b.report(figure{Name: "One object's reaction, median", Value: length(ramps[len(ramps)/2]), Unit: "s", AtMost: new(1.5)})

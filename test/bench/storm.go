@@ -25,12 +25,16 @@ func storm(b *bench) {
 	b.wait(time.Minute, "asleep")
 	b.report(figure{Name: "Source queries while asleep", Value: float64(query.Reads()-reads) / time.Since(began).Minutes(), Unit: "a minute", AtMost: new(15.0)})
 
+	writes := c.requests(ourWrites)
 	// The work arrives halfway between two polls, which is the mean wait for one.
 	c.awaitRead(query)
 	time.Sleep(2500 * time.Millisecond)
 	began = time.Now()
 	query.Set(5)
 	b.report(figure{Name: "Until all are awake", Value: c.awaitReplicas(1, webs...).Sub(began).Seconds(), Unit: "s", RatioAtMost: new(0.6)})
+	stored := c.await("Active", webs, func(name string) (time.Time, bool) { return time.Now(), c.active[name] })
+	b.report(figure{Name: "Until every status says so", Value: stored.Sub(began).Seconds(), Unit: "s"})
+	b.report(figure{Name: "Writes for each wake, without Events", Value: float64(c.requests(ourWrites)-writes) / float64(b.size)})
 }
 
 func hung(b *bench) {
