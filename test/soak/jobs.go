@@ -26,7 +26,7 @@ type job struct {
 
 func (s *soak) seeJob(seen *batchv1.Job, deleted bool) {
 	owner := metav1.GetControllerOf(seen)
-	if owner == nil || s.recorded(owner.Name) == nil || s.deleting {
+	if owner == nil || s.recorded(owner.Name) == nil || !s.history.Deleting.IsZero() {
 		return
 	}
 	switch known := s.running[seen.Name] != nil; {

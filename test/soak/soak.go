@@ -58,8 +58,6 @@ type soak struct {
 	running map[string]*job
 	// disturbed is set while the load and the faults go on.
 	disturbed bool
-	// deleting is set once the objects are being deleted, from when only their statuses are recorded.
-	deleting bool
 }
 
 func newSoak(script *harness.Script, o options) *soak {
@@ -119,7 +117,7 @@ func (s *soak) run() *observer.History {
 	s.c.Must(waitScripts())
 	stopReading()
 	readers.Wait()
-	s.locked(func() { s.deleting = true })
+	s.locked(func() { h.Deleting = time.Now() })
 
 	s.progress("deleting the objects")
 	removeTenant()

@@ -83,7 +83,7 @@ func (s *soak) recorded(name string) *observer.Object {
 }
 
 func (s *soak) seeCount(name string, replicas int, afterGap bool) {
-	if o := s.recorded(name); o != nil && !s.deleting && o.Counts[len(o.Counts)-1].Replicas != replicas {
+	if o := s.recorded(name); o != nil && s.history.Deleting.IsZero() && o.Counts[len(o.Counts)-1].Replicas != replicas {
 		o.Counts = append(o.Counts, observer.Count{At: time.Now(), Replicas: replicas, AfterGap: afterGap})
 	}
 }

@@ -35,6 +35,13 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 		web.Specs[0].Class, web.Counts[0].Replicas, web.Events[2], web.HPAStatuses = HPA, 0, step(10, 0, 4), statuses
 		web.Events = slices.Delete(web.Events, 5, 6)
 	}
+	// standing has a ScaledJob with a load of 1 and a maximum of 2 report an excess, in a window with that minimum.
+	standing := func(minimum int) {
+		h.Objects, h.Scheduled, h.Windows = nil, []*Object{render}, []Window{{From: at(30), To: at(60), Min: minimum}}
+		render.Triggers[0].Answers = []Answer{{at(39), 1}}
+		render.Statuses = append(render.Statuses, Status{At: at(40), Ready: "True", Episodes: []string{"maxReplicas"}})
+		render.Events = slices.Insert(render.Events, 4, Event{Time: at(40), Type: exceeded.Type, Max: 2, Wanted: 3})
+	}
 	kill := func() { h.Stalls = []Stall{{From: at(11), To: at(27), CoreEnded: at(11)}} }
 
 	for name, tc := range map[string]struct {
@@ -58,8 +65,11 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 			hear(60, Event{Type: "scaledobject.paused"})
 		}, ""},
 
-		"demand above the maximum":  {Invented, func() { web.Triggers[0].Answers[0].Load = 9; told("maxReplicas", exceeded) }, ""},
-		"demand within the maximum": {Invented, func() { told("maxReplicas", exceeded) }, "nothing gave cause for workload.scaling.maxreplicas"},
+		"demand above the maximum":      {Invented, func() { web.Triggers[0].Answers[0].Load = 9; told("maxReplicas", exceeded) }, ""},
+		"demand within the maximum":     {Invented, func() { told("maxReplicas", exceeded) }, "nothing gave cause for workload.scaling.maxreplicas"},
+		"standing Jobs above it":        {Invented, func() { standing(2) }, ""},
+		"standing Jobs within it":       {Invented, func() { standing(1) }, "nothing gave cause for workload.scaling.maxreplicas"},
+		"Jobs made during the deletion": {Invented, func() { h.Deleting, render.Events[3].Count = at(30), 3 }, ""},
 		"a refused login": {Invented, func() {
 			web.Triggers[0].Refusals = append(web.Triggers[0].Refusals, at(11))
 			told("loginRefused/0", refused)

@@ -49,6 +49,8 @@ type History struct {
 	Stalls []Stall
 	// Calm is when the last fault, edit and change of load ended.
 	Calm time.Time
+	// Deleting is when the deletion of the objects began, or zero. Counts and Jobs are not recorded from then on.
+	Deleting time.Time
 	// Before and After are the leader's resources with no objects, and the other two the standby's.
 	Before, After, StandbyBefore, StandbyAfter Resources
 

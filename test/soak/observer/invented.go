@@ -12,7 +12,10 @@ func Invented(h *History) []string {
 	for _, o := range h.Watched() {
 		untold, jobsTold := o.changes(), 0
 		for _, e := range o.Events {
-			jobsTold += e.Count
+			// A member of a budget gets the places of those that are deleted before it.
+			if h.Deleting.IsZero() || e.Time.Before(h.Deleting) {
+				jobsTold += e.Count
+			}
 			if !h.hasCause(o, e) {
 				found.add(o, e.Time, "nothing gave cause for %s", e)
 				continue
@@ -89,7 +92,7 @@ func (h *History) hasCause(o *Object, e Event) bool {
 		hadFrom := slices.ContainsFunc(o.Counts, func(c Count) bool { return c.Replicas == e.From && h.before(c.At, 2*h.Lag).Before(e.Time) })
 		return e.From != e.To && e.Type == stepType(e.From, e.To) && (hadFrom || h.nearAPIServerStall(since, e.Time))
 	case e.Type == "workload.scaling.maxreplicas":
-		return e.Wanted > e.Max && (len(o.Triggers) == 0 || (h.highestLoad(o, e.Time) > e.Max &&
+		return e.Wanted > e.Max && (len(o.Triggers) == 0 || (h.highestLoad(o, e.Time)+h.standingJobs(o, e.Time) > e.Max &&
 			slices.ContainsFunc(h.inForce(o, e.Time), func(s Spec) bool { return s.Max == e.Max })))
 	case strings.HasSuffix(e.Type, ".authentication.failed"):
 		return slices.ContainsFunc(o.Triggers, func(t *Trigger) bool { return slices.ContainsFunc(t.Refusals, recent) })
@@ -119,6 +122,19 @@ func (h *History) highestLoad(o *Object, at time.Time) (highest int) {
 			if !a.At.Before(since) && !a.At.After(at) {
 				highest = max(highest, a.Load)
 			}
+		}
+	}
+	return highest
+}
+
+// standingJobs is the highest minimum that a window may have given a ScaledJob. Those Jobs come on top of its load.
+func (h *History) standingJobs(o *Object, at time.Time) (highest int) {
+	if o.Spec().Class != Job || !slices.Contains(h.Scheduled, o) {
+		return 0
+	}
+	for _, w := range h.Windows {
+		if !w.From.After(at) && w.To.After(h.oldestKnown(at)) {
+			highest = max(highest, w.Min)
 		}
 	}
 	return highest
