@@ -27,7 +27,7 @@ func activation(p Policy, d Demand, w workload) Decision {
 		return hold(AwaitingReading)
 	case w.replicas < p.idleCount() && !d.Invalid:
 		return raise(p.idleCount(), RaisedToMinimum)
-	case d.uncertain():
+	case d.Uncertain():
 		return d.hold(w.replicas)
 	case w.replicas == p.idleCount() || !p.sleeps():
 		return hold(NoWork)

@@ -43,7 +43,7 @@ func (a Activity) Next(d Demand, now time.Time) Activity {
 func (a Activity) ofWorkload(p Policy, d Demand, replicas int32, now time.Time) Activity {
 	isNew := a.Status != metav1.ConditionFalse || now.Before(p.initialCooldownEnd())
 	a = a.Next(d, now)
-	if a.StoredAsleep && (d.Active || !d.uncertain()) {
+	if a.StoredAsleep && (d.Active || !d.Uncertain()) {
 		// A wake is written before its status, and the leader may have ended between the two.
 		if a.StoredAsleep = false; !d.Active && p.sleeps() && replicas > p.idleCount() {
 			a.LastActive = now
@@ -54,7 +54,7 @@ func (a Activity) ofWorkload(p Policy, d Demand, replicas int32, now time.Time) 
 		a.seenAwake = true // the schedule is why it is awake
 	case replicas <= p.idleCount() || !p.sleeps():
 		a.seenAwake = false
-	case a.seenAwake || d.Active || d.uncertain():
+	case a.seenAwake || d.Active || d.Uncertain():
 	default:
 		a.seenAwake = true
 		if a.LastActive.IsZero() && (!isNew || p.InitialCooldown == nil) {

@@ -75,5 +75,5 @@ func hpaWillScaleIn(p Policy, d Demand, o Observed, now time.Time) bool {
 	if o.Replicas > p.Max {
 		return true
 	}
-	return !d.uncertain() && !p.PauseIn && !disabled(scaleInRules(p)) && hpaProposal(p, d, o, now).Replicas < o.Replicas
+	return !d.Uncertain() && !p.PauseIn && !disabled(scaleInRules(p)) && hpaProposal(p, d, o, now).Replicas < o.Replicas
 }

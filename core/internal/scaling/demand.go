@@ -85,8 +85,8 @@ type Demand struct {
 	AsOf time.Time
 }
 
-// uncertain reports whether there may be more work than the signals show, which forbids scale-in.
-func (d Demand) uncertain() bool { return d.Failing || d.Pending || d.Held }
+// Uncertain reports whether there may be more work than the signals show, which forbids scale-in.
+func (d Demand) Uncertain() bool { return d.Failing || d.Pending || d.Held }
 
 // hold is the decision to keep the count because the demand is uncertain.
 func (d Demand) hold(replicas int32) Decision {

@@ -31,7 +31,7 @@ func direct(p Policy, d Demand, resources []Signal, w workload, activated Decisi
 
 	next := propose(p, slices.Concat(d.Signals, resources), w, h.changedAt, now)
 	switch unmeasured := whyUnmeasured(resources); {
-	case d.uncertain() && next.Replicas <= from:
+	case d.Uncertain() && next.Replicas <= from:
 		next = d.hold(from)
 	case unmeasured != "" && (next.Replicas < from || (next.Replicas == from && len(d.Signals) == 0)):
 		next = Decision{Replicas: from, Reason: unmeasured}

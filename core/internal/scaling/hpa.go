@@ -22,7 +22,7 @@ func (h HPA) says(reason string) bool {
 // demand. It serves only to tell when the HPA's stabilisation window ends, which
 // cannot be told with cpu or memory, whose past values are not known.
 func (h History) followHPA(p Policy, d Demand, o Observed, now time.Time) History {
-	if o.Replicas == 0 || d.uncertain() || len(o.Resources) > 0 {
+	if o.Replicas == 0 || d.Uncertain() || len(o.Resources) > 0 {
 		return h
 	}
 	if h.empty() {
@@ -51,7 +51,7 @@ func hpaRule(p Policy, d Demand, o Observed, h History, now time.Time) Decision 
 	goal := clamp(p, hpaProposal(p, d, o, now))
 	held := Decision{Replicas: o.Replicas}
 	switch in := goal.Replicas < o.Replicas; {
-	case d.uncertain() && goal.Replicas <= o.Replicas:
+	case d.Uncertain() && goal.Replicas <= o.Replicas:
 		return d.hold(o.Replicas)
 	case goal.Replicas == o.Replicas && (goal.Reason == AtMaximum || goal.Reason == ScaledAhead):
 		held.Reason = goal.Reason

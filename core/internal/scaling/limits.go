@@ -48,7 +48,7 @@ func need(p Policy, d Demand, o Observed, w workload, own, sized Decision, unmet
 		// The HPA is left to scale in by itself, and the claim follows it.
 		n.Wanted = max(n.Wanted, min(sized.Replicas, p.Max))
 	}
-	if p.sleeps() && !d.Active && !d.uncertain() && !d.AsOf.Before(cooldownEnd(p, w)) {
+	if p.sleeps() && !d.Active && !d.Uncertain() && !d.AsOf.Before(cooldownEnd(p, w)) {
 		unmet = History{}
 	}
 	if n.Wanted > o.Replicas {
@@ -58,7 +58,7 @@ func need(p Policy, d Demand, o Observed, w workload, own, sized Decision, unmet
 		n.Wanted = max(n.Wanted, min(highs[0].count, p.Max))
 	}
 	n.Min = min(p.Min, n.Wanted)
-	if d.uncertain() || d.Fallback || whyUnmeasured(o.Resources) == Failing || o.NotReady || (p.PauseIn && !p.heldBySchedule) {
+	if d.Uncertain() || d.Fallback || whyUnmeasured(o.Resources) == Failing || o.NotReady || (p.PauseIn && !p.heldBySchedule) {
 		n.Keep = min(o.Replicas, n.Wanted)
 	}
 	return n, unmet

@@ -36,6 +36,8 @@ type write struct {
 	// err is why it failed. It is nil while the failure is tolerated.
 	err    error
 	failed bool
+	// reported says that the present run of refusals has had its event.
+	reported bool
 	// unconfirmed is the decision of a write that got no answer, and may have been stored all the same.
 	unconfirmed *scaling.Decision
 }
@@ -53,8 +55,10 @@ func (c *Controller) apply(ctx context.Context, o *object, observed *observation
 	o.hpa.failing = a.hpaErr != nil
 	scalesIn := plan.Replicas < observed.Replicas
 	a.due = observed.policy.Class.Acts() && plan.Replicas != observed.Replicas
-	if !a.due && !plan.Demand.Pending {
-		o.target.lastWrite.err, o.target.lastWrite.failed = nil, false
+	if last := &o.target.lastWrite; !a.due && !plan.Demand.Pending {
+		last.err, last.failed = nil, false
+		// A trigger that cannot be read does not show that the refused count is no longer wanted.
+		last.reported = last.reported && plan.Demand.Uncertain()
 	}
 	if !a.due || (hpaErr != nil && scalesIn && plan.Replicas != observed.policy.Max && plan.Reason != scaling.OverBudget) {
 		return a, nil
@@ -119,10 +123,10 @@ func (c *Controller) setReplicas(ctx context.Context, o *object, observed *obser
 	o.RetryAt(last.at.Add(recheckEvery))
 	if !o.Tolerates(err) {
 		// A run of refusals gets one event, even across a restart.
-		if last.err == nil && o.Stored.Status.Conditions.Get(keda.ConditionReady).Reason != reasonScaleFailed {
+		if !last.reported && o.Stored.Status.Conditions.Get(keda.ConditionReady).Reason != reasonScaleFailed {
 			o.Events.Record(o.Stored, scaleFailedEvent(observed, d, err))
 		}
-		last.err = err
+		last.err, last.reported = err, true
 	}
 	return false
 }

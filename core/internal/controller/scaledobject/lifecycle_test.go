@@ -129,6 +129,28 @@ func TestARefusedWriteIsReportedOnceAcrossARestart(t *testing.T) {
 	})
 }
 
+func TestOnlyAReadingEndsARunOfRefusedWrites(t *testing.T) {
+	simulate(t, 0, direct, "", func(w *world) {
+		w.fail("setReplicas", errRefused)
+		w.load(30)
+		w.start()
+		w.pass(time.Minute)
+		w.source("queue", source{err: errors.New("connection refused")})
+		w.pass(time.Minute)
+		w.wantCondition(keda.ConditionReady, "False", keda.ReasonTriggerError)
+		w.load(30)
+		w.pass(time.Minute)
+		w.wantCondition(keda.ConditionReady, "False", reasonScaleFailed)
+		w.wantEvents(1, "KEDAScaleTargetActivationFailed")
+
+		w.load(0)
+		w.pass(time.Minute)
+		w.load(30)
+		w.pass(time.Minute)
+		w.wantEvents(2, "KEDAScaleTargetActivationFailed")
+	})
+}
+
 func TestWorkDoesNotWaitForTheStatusButScaleInDoes(t *testing.T) {
 	simulate(t, 0, direct, prompt, func(w *world) {
 		w.start()
