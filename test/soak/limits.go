@@ -84,9 +84,10 @@ func (s *soak) createBudget(random *rand.Rand, kind, name string, classes ...obs
 }
 
 // createLabelled makes an object whose load changes and whose query fails like any other, and which is never edited.
+// It starts at zero, since a replica that the soak itself brought could overfill a budget.
 func (s *soak) createLabelled(c *harness.Case, random *rand.Rand, name string, class observer.Class, labels string) *observer.Object {
 	o := &observer.Object{Name: name, Specs: neverEdited(class)}
-	s.create(c, s.counted, o, labels, []keda.ScaleTrigger{s.addTrigger(random, o)})
+	s.create(c, s.counted, o, 0, labels, []keda.ScaleTrigger{s.addTrigger(random, o)})
 	return o
 }
 

@@ -82,7 +82,7 @@ func (s *soak) createObjects(prefix string, count int) []*observer.Object {
 			}
 		}
 		o.Specs = []observer.Spec{spec}
-		s.create(s.c, s.objects, o, "", triggers)
+		s.create(s.c, s.objects, o, max(spec.Min, 1), "", triggers)
 		objects[i] = o
 	}
 	return objects
@@ -91,10 +91,10 @@ func (s *soak) createObjects(prefix string, count int) []*observer.Object {
 func randomMax(random *rand.Rand) int { return leastMax + random.IntN(mostMax-leastMax+1) }
 
 // create makes the object and its workload, once it is in the map by which the watches find it. labels are in YAML.
-func (s *soak) create(c *harness.Case, watched map[string]*observer.Object, o *observer.Object, labels string, triggers []keda.ScaleTrigger) {
-	spec, replicas := o.Spec(), 0
-	if spec.Class != observer.Job {
-		replicas = max(spec.Min, 1)
+func (s *soak) create(c *harness.Case, watched map[string]*observer.Object, o *observer.Object, replicas int, labels string, triggers []keda.ScaleTrigger) {
+	spec := o.Spec()
+	if spec.Class == observer.Job {
+		replicas = 0
 	}
 	s.locked(func() { o.Counts, watched[o.Name] = []observer.Count{{At: time.Now(), Replicas: replicas}}, o })
 	common := fmt.Sprintf("pollingInterval: %.0f, maxReplicaCount: %d", pollingInterval.Seconds(), spec.Max)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -94,12 +95,21 @@ func (s *soak) rollouts(query *harness.Query) []action {
 		version++
 		return patch(fmt.Sprintf(template, fmt.Sprint("worker:", version)))()
 	}
+	// A rollout may have made its Jobs from a reading of the last round's load, so no fixed load is sure to ask for more.
+	askForMore := func() error {
+		var jobs batchv1.JobList
+		err := s.retry(func() error {
+			return s.c.Client.List(s.Context(), &jobs, client.InNamespace(s.c.Namespace), client.MatchingLabels{keda.LabelScaledJobName: "rollout"})
+		})
+		query.Set(float64(len(jobs.Items)+4) * threshold)
+		return err
+	}
 	return []action{
 		{do: nextImage, types: []string{"scaledjob.rolloutcleanup.started", "scaledjob.rolloutcleanup.completed"}, until: "scaledjob.jobs.created"},
 		{do: patch(`metadata: {annotations: {autoscaling.keda.sh/paused: "true"}}`), types: []string{"scaledjob.paused"}},
 		{do: patch(`metadata: {annotations: {autoscaling.keda.sh/paused: null}}`), types: []string{"scaledjob.unpaused"}},
 		{do: patch(fmt.Sprintf(template, "refused")), types: []string{"scaledjob.rolloutcleanup.failed"}},
-		{do: setLoad(query, 6), types: []string{"workload.scaling.failed"}},
+		{do: askForMore, types: []string{"workload.scaling.failed"}},
 	}
 }
 
