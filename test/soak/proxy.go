@@ -86,8 +86,11 @@ func (p *apiProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *apiProxy) seeAnswer(response *http.Response) error {
 	request, h := response.Request, &p.s.history
 	call, _ := request.Context().Value(callKey{}).(observer.Call)
-	if response.StatusCode == http.StatusForbidden {
+	switch response.StatusCode {
+	case http.StatusForbidden:
 		p.s.locked(func() { h.Forbidden = append(h.Forbidden, call) })
+	case http.StatusConflict:
+		p.s.locked(func() { h.Conflicts = append(h.Conflicts, call) })
 	}
 	if request.Method == http.MethodGet || response.StatusCode >= http.StatusMultipleChoices || !leasePath.MatchString(request.URL.Path) {
 		return nil

@@ -135,20 +135,31 @@ func (s *soak) run() *observer.History {
 	return &final
 }
 
-// warmUp takes the starting level once the core has set up all that it sets up on first use.
+// warmUp takes the starting level once the replicas have set up all that they set up on first use.
+// Each leads once, because a replica keeps the watches that it started as the leader.
 func (s *soak) warmUp() {
 	s.progress("warming up")
+	s.warmUpLeader("first")
+	leader, _ := s.roles()
+	resume := freeze(s, leader, nil)
+	s.waitSuccessor(leader, time.Now())
+	resume()
+	s.warmUpLeader("second")
+	s.history.Before, s.history.StandbyBefore = s.resources()
+}
+
+// warmUpLeader creates an object of each class, with names that begin with prefix, and deletes them again.
+func (s *soak) warmUpLeader(prefix string) {
 	// The first namespaceSelector starts the watch on namespaces.
-	s.c.Apply(fmt.Sprintf(budgetManifest, "ClusterScalingBudget", budgetCapacity, "namespaceSelector: {matchLabels: {budget: $NAME}}"), "$NAME", "warm")
-	s.c.Object("ClusterScalingBudget", "warm").WaitReady()
-	for _, o := range s.createObjects("warm", len(classes)) {
+	s.c.Apply(fmt.Sprintf(budgetManifest, "ClusterScalingBudget", budgetCapacity, "namespaceSelector: {matchLabels: {budget: $NAME}}"), "$NAME", prefix)
+	s.c.Object("ClusterScalingBudget", prefix).WaitReady()
+	for _, o := range s.createObjects(prefix, len(classes)) {
 		s.handle(o).WaitReady()
 	}
 	s.deleteObjects()
 	for _, r := range s.replicas {
 		s.c.Eventually(r.name+" has no child", func() error { return harness.Equal(len(s.on(r).Processes()), 1) })
 	}
-	s.history.Before, s.history.StandbyBefore = s.resources()
 	s.locked(func() { s.objects, s.queries = map[string]*observer.Object{}, nil })
 }
 

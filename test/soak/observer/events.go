@@ -182,7 +182,7 @@ func (h *History) followSteps(found *findings, o *Object) {
 		found.add(o, at, "the sink heard of no step from %d to %d", reached.To, count)
 	}
 	for _, e := range o.Events {
-		if e.isStep() {
+		if e.isStep() && h.recordsCounts(e.Time) {
 			arrive(e.From, e.Time)
 			reached = e
 		}
@@ -195,7 +195,7 @@ func (h *History) followSteps(found *findings, o *Object) {
 func (h *History) leftNoTrace(o *Object, step int) bool {
 	from, to := o.Counts[step-1], o.Counts[step]
 	ours := func(w Call) bool {
-		return w.Began.After(from.At) && w.Began.Before(to.At) && strings.HasSuffix(w.Request, "/"+o.Name+"/scale")
+		return w.Began.After(from.At) && w.Began.Before(to.At) && strings.HasSuffix(w.Request, "/"+o.Name+"/scale") && !slices.Contains(h.Conflicts, w)
 	}
 	wasAtZero := slices.ContainsFunc(o.Counts[:step], func(c Count) bool { return c.Replicas == 0 })
 	if !o.hadHPA() || !wasAtZero || from.Replicas == 0 || to.Replicas == 0 || slices.ContainsFunc(h.Writes, ours) {

@@ -75,6 +75,8 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 		"standing Jobs above it":        {Invented, func() { standing(2) }, ""},
 		"standing Jobs within it":       {Invented, func() { standing(1) }, "nothing gave cause for workload.scaling.maxreplicas"},
 		"Jobs made during the deletion": {Invented, func() { h.Deleting, render.Events[3].Count = at(30), 3 }, ""},
+		"a step during the deletion":    {Invented, func() { h.Deleting = at(110); hear(111, step(0, 2, 3)) }, ""},
+		"one just before it":            {Invented, func() { h.Deleting = at(112); hear(111, step(0, 2, 3)) }, "from 2 to 3 tells of no change"},
 		"a refused login": {Invented, func() {
 			web.Triggers[0].Refusals = append(web.Triggers[0].Refusals, at(11))
 			told("loginRefused/0", refused)
@@ -95,6 +97,12 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 		"one that it never showed":           {Events, func() { unheardStep() }, ""},
 		"one that it showed for a moment":    {Events, func() { unheardStep(HPAStatus{at(101), at(101), 2}, HPAStatus{At: at(102)}) }, ""},
 		"one that was Bellows' own":          {Events, func() { unheardStep(); h.Writes = []Call{{Request: "PUT /web/scale", Began: at(100)}} }, "no step from 4 to 2"},
+		"one that beat Bellows' own": {Events, func() {
+			unheardStep()
+			h.Writes = []Call{{Request: "PUT /web/scale", Began: at(100)}}
+			h.Conflicts = h.Writes
+		}, ""},
+		"a step while the objects are deleted": {Events, func() { h.Deleting = at(110); hear(111, step(0, 2, 3)) }, ""},
 
 		"an HPA's step told again after a kill": {Events, func() { web.Specs[0].Class = HPA; web.Counts[1].At = at(2); kill(); hear(28, step(0, 1, 4)) }, ""},
 		"one told again with no kill":           {Events, func() { web.Specs[0].Class = HPA; hear(28, step(0, 1, 4)) }, "no step from 4 to 1"},

@@ -40,6 +40,8 @@ type History struct {
 	Renewals []Renewal
 	// Writes are those that only a leader may make, and that reached the proxy whole. Forbidden are the calls that got 403.
 	Writes, Forbidden []Call
+	// Conflicts are the calls that got 409, and so changed nothing.
+	Conflicts []Call
 	// Reads counts the requests for a metric.
 	Reads       int
 	FailedReads []FailedRead

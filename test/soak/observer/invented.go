@@ -12,9 +12,10 @@ func Invented(h *History) []string {
 	for _, o := range h.Watched() {
 		untold, jobsTold := o.changes(), 0
 		for _, e := range o.Events {
-			// A member of a budget gets the places of those that are deleted before it.
-			if h.Deleting.IsZero() || e.Time.Before(h.Deleting) {
+			if h.recordsCounts(e.Time) {
 				jobsTold += e.Count
+			} else if e.isStep() {
+				continue
 			}
 			if !h.hasCause(o, e) {
 				found.add(o, e.Time, "nothing gave cause for %s", e)
@@ -39,6 +40,12 @@ func Invented(h *History) []string {
 		}
 	}
 	return found
+}
+
+// recordsCounts reports whether counts and Jobs were still recorded at that time. They move
+// during the deletion too, as a member of a budget gets the places of those that go before it.
+func (h *History) recordsCounts(at time.Time) bool {
+	return h.Deleting.IsZero() || at.Before(h.Deleting)
 }
 
 // changes returns an event for everything that happened to the object. One with no time may come at any.
