@@ -8,7 +8,9 @@ import (
 const (
 	// garbageAllowed is how far a heap may grow between collections, within these shares of what is live.
 	garbageAllowed         = 30 << 20
-	minPercent, maxPercent = 30, 100
+	minPercent, maxPercent = 20, 100
+	// quietPercent is the share for a process that has allocated little of late.
+	quietPercent = 30
 	// percentStep makes changes rare, since each stops the world.
 	percentStep = 10
 	// recentSamples is about how many samples count towards the recent allocation.
@@ -35,6 +37,7 @@ func followHeap() (adjust func()) {
 // gcPercent allows no more garbage than the process allocated recently. A quiet process
 // then holds little of it, and that costs one collection in recentSamples at most.
 func gcPercent(live, recent uint64) int {
-	percent := int(min(100*min(garbageAllowed, recent)/max(live, minHeap), maxPercent))
+	live = max(live, minHeap)
+	percent := int(min(100*garbageAllowed/live, max(100*recent/live, quietPercent), maxPercent))
 	return max(percent/percentStep*percentStep, minPercent)
 }

@@ -24,7 +24,7 @@ func TestAProcessGetsAllCPUsAtOnceAndOneAfterAQuietTime(t *testing.T) {
 }
 
 func TestUnderLoadOnlyALargeHeapIsCollectedSooner(t *testing.T) {
-	for mib, want := range map[uint64]int{0: 100, 30: 100, 40: 70, 60: 50, 100: 30, 5000: 30} {
+	for mib, want := range map[uint64]int{0: 100, 30: 100, 40: 70, 60: 50, 100: 30, 110: 20, 5000: 20} {
 		if got := gcPercent(mib<<20, 1<<30); got != want {
 			t.Errorf("%d MiB live: got GOGC %d, want %d", mib, got, want)
 		}

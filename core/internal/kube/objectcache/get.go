@@ -86,7 +86,7 @@ func PutSpec[T any](f *Watcher, ref Ref, part string, value T, version string) {
 	f.tracker.mu.Lock()
 	defer f.tracker.mu.Unlock()
 	m.epoch++
-	if !f.closed && atLeast(version, f.object(ref).version) {
+	if o := f.object(ref); o != nil && atLeast(version, o.version) {
 		m.fetched, m.written = m.epoch, version
 		m.record(value, nil)
 	}

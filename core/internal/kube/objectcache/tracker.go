@@ -37,6 +37,7 @@ func New(client metadata.Interface, namespaces []string) *Tracker {
 // object is a watched object. Tracker.mu guards it.
 type object struct {
 	watch    *resourceWatch
+	name     types.NamespacedName
 	watchers map[*Watcher]struct{}
 	entries  map[string]*entry
 	// uid and generation are those of the last watch event, if there was one.
@@ -53,7 +54,7 @@ type Watcher struct {
 	tracker *Tracker
 	changed func()
 	// asked says of each watched object whether it was read since the last Sweep.
-	asked  map[Ref]bool
+	asked  map[*object]bool
 	closed bool
 	// pollEvery is how often the watcher wants an object fetched if its resource cannot be watched.
 	pollEvery time.Duration
@@ -62,7 +63,7 @@ type Watcher struct {
 // NewWatcher returns a Watcher. changed is called, and must not block, whenever
 // something that it has read may have changed.
 func (t *Tracker) NewWatcher(changed func()) *Watcher {
-	return &Watcher{tracker: t, changed: changed, asked: map[Ref]bool{}}
+	return &Watcher{tracker: t, changed: changed, asked: map[*object]bool{}}
 }
 
 // SetPollingInterval says how often to fetch an object whose resource Bellows may not watch.
@@ -77,8 +78,8 @@ func (f *Watcher) SetPollingInterval(interval time.Duration) {
 func (f *Watcher) Version(ref Ref) string {
 	f.tracker.mu.Lock()
 	defer f.tracker.mu.Unlock()
-	if _, watched := f.asked[ref]; watched {
-		return f.object(ref).version
+	if o := f.object(ref); o != nil {
+		return o.version
 	}
 	return ""
 }
@@ -90,11 +91,11 @@ func (f *Watcher) Notify() { f.changed() }
 func (f *Watcher) Sweep() {
 	f.tracker.mu.Lock()
 	defer f.tracker.mu.Unlock()
-	for ref, asked := range f.asked {
+	for o, asked := range f.asked {
 		if asked {
-			f.asked[ref] = false
+			f.asked[o] = false
 		} else {
-			f.unwatch(ref)
+			f.unwatch(o)
 		}
 	}
 }
@@ -104,8 +105,8 @@ func (f *Watcher) Close() {
 	f.tracker.mu.Lock()
 	defer f.tracker.mu.Unlock()
 	f.closed = true
-	for ref := range f.asked {
-		f.unwatch(ref)
+	for o := range f.asked {
+		f.unwatch(o)
 	}
 }
 
@@ -114,13 +115,22 @@ func (f *Watcher) Close() {
 func (f *Watcher) Forget(ref Ref) {
 	f.tracker.mu.Lock()
 	defer f.tracker.mu.Unlock()
-	if _, watched := f.asked[ref]; watched {
-		f.object(ref).expire(true, "")
+	if o := f.object(ref); o != nil {
+		o.expire(true, "")
 	}
 }
 
+// object returns nil unless this watcher watches the object.
 func (f *Watcher) object(ref Ref) *object {
-	return f.tracker.watches[f.tracker.scopeOf(ref)].objects[nameOf(ref)]
+	w := f.tracker.watches[f.tracker.scopeOf(ref)]
+	if w == nil {
+		return nil
+	}
+	o := w.objects[nameOf(ref)]
+	if _, watched := f.asked[o]; !watched {
+		return nil
+	}
+	return o
 }
 
 func (f *Watcher) watch(ref Ref) *object {
@@ -131,22 +141,21 @@ func (f *Watcher) watch(ref Ref) *object {
 	}
 	o := w.objects[nameOf(ref)]
 	if o == nil {
-		o = &object{watch: w, version: w.version, expiredAt: time.Now(), watchers: map[*Watcher]struct{}{}, entries: map[string]*entry{}}
-		w.objects[nameOf(ref)] = o
+		o = &object{watch: w, name: nameOf(ref), version: w.version, expiredAt: time.Now(), watchers: map[*Watcher]struct{}{}, entries: map[string]*entry{}}
+		w.objects[o.name] = o
 	}
 	o.watchers[f] = struct{}{}
-	f.asked[ref] = true
+	f.asked[o] = true
 	return o
 }
 
-func (f *Watcher) unwatch(ref Ref) {
-	o := f.object(ref)
-	delete(f.asked, ref)
+func (f *Watcher) unwatch(o *object) {
+	delete(f.asked, o)
 	delete(o.watchers, f)
 	if len(o.watchers) > 0 {
 		return
 	}
-	delete(o.watch.objects, nameOf(ref))
+	delete(o.watch.objects, o.name)
 	if len(o.watch.objects) == 0 {
 		o.watch.stop()
 		delete(f.tracker.watches, o.watch.scope)

@@ -72,7 +72,7 @@ func (s *Sampler) Rebind(triggerTypes []string) {
 	defer s.mu.Unlock()
 	owners := map[*Subscription]struct{}{}
 	for _, src := range s.sources {
-		if !slices.Contains(triggerTypes, src.trigger.Type) {
+		if !slices.Contains(triggerTypes, src.triggerType) {
 			continue
 		}
 		src.revalidate()

@@ -13,10 +13,11 @@ import (
 type source struct {
 	sampler *Sampler
 	id      identity
-	trigger scalers.Trigger
 	scaler  scalers.Scaler
 	ctx     context.Context
 	cancel  context.CancelFunc
+	// triggerType and namespace are those of the trigger that opened it.
+	triggerType, namespace string
 
 	slots map[*slot]demand
 	// intervals counts the polling slots by interval, and needValues those of them that want values.
@@ -65,7 +66,7 @@ func (s *Sampler) sourceFor(trigger scalers.Trigger) *source {
 	// The key is random so that it says nothing of the credentials, and so that
 	// a late Close, ours or another replica's, cannot hit a live instance.
 	src := &source{
-		sampler: s, id: id, trigger: trigger, scaler: s.opener.Open(rand.Text(), trigger),
+		sampler: s, id: id, triggerType: trigger.Type, namespace: trigger.Owner.Namespace, scaler: s.opener.Open(rand.Text(), trigger),
 		slots: map[*slot]demand{}, intervals: map[time.Duration]int{}, epoch: 1,
 	}
 	src.ctx, src.cancel = context.WithCancel(context.Background())

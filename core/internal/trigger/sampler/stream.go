@@ -60,7 +60,7 @@ func (src *source) keepWatching(ctx context.Context, s *stream) {
 			delay = reopenUnsupported
 		}
 		// Polling goes on, and it reports whatever is wrong with the source.
-		slog.Debug("stream ended", "type", src.trigger.Type, "namespace", src.trigger.Owner.Namespace, "error", err)
+		slog.Debug("stream ended", "type", src.triggerType, "namespace", src.namespace, "error", err)
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait.Jitter(delay, 0.25)):

@@ -48,8 +48,9 @@ type Subscription struct {
 
 // slot is one trigger of one owner.
 type slot struct {
-	owner   *Subscription
-	request Request
+	owner *Subscription
+	// request points into the owner's plan.
+	request *Request
 	// source is nil if the trigger could not be resolved.
 	source *source
 	since  time.Time
@@ -115,7 +116,8 @@ func (sub *Subscription) bind(plan Plan) {
 	old, promoted := sub.slots, plan.Poll && !sub.plan.Poll
 	usedRounds := sub.usesRounds()
 	sub.plan, sub.slots = plan, make([]*slot, len(plan.Requests))
-	for i, request := range plan.Requests {
+	for i := range plan.Requests {
+		request := &plan.Requests[i]
 		next := &slot{owner: sub, request: request, since: time.Now()}
 		if request.Err == nil && !request.Pending {
 			next.source = sub.sampler.sourceFor(request.Trigger)
