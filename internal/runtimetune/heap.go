@@ -34,8 +34,8 @@ func followHeap() (adjust func()) {
 	}
 }
 
-// gcPercent allows no more garbage than the process allocated recently. A quiet process
-// then holds little of it, and that costs one collection in recentSamples at most.
+// gcPercent allows no more garbage than the process allocated recently, down to quietPercent.
+// A quiet process then holds little of it, and that costs one collection in recentSamples at most.
 func gcPercent(live, recent uint64) int {
 	live = max(live, minHeap)
 	percent := int(min(100*garbageAllowed/live, max(100*recent/live, quietPercent), maxPercent))

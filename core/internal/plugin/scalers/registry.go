@@ -303,7 +303,7 @@ func (r *Registry) Open(key string, trigger Trigger) Scaler {
 	protocol := newV1(key, trigger)
 	protocol.shared = r.Shareable(trigger.Type)
 	s := newInstance(trigger, protocol, nil, func(ctx context.Context) (*route, error) {
-		return r.route(ctx, protocol.source.Type)
+		return r.route(ctx, protocol.source.Type) // naming trigger here would keep another copy of it
 	})
 	protocol.minter = redactingMinter{r, s}
 	return s
