@@ -32,6 +32,7 @@ func (sub *Subscription) Fresh(ctx context.Context, wanted func(position int) bo
 	for i, slot := range sub.slots {
 		if wanted(i) {
 			slot.noteRequest(asked)
+			slot.run.add(asked)
 		}
 	}
 	sub.sampler.mu.Unlock()
@@ -95,7 +96,12 @@ func (s *slot) demandRead(asked time.Time) *read {
 // isSlow reports whether the source is known to take longer than an HPA should wait.
 func (s *slot) isSlow() bool {
 	src := s.source
-	return src != nil && (src.ended.Sub(src.began) > maxWait || (src.inFlight != nil && time.Since(src.inFlight.began) >= maxWait))
+	return s.wasSlow() || (src != nil && src.inFlight != nil && time.Since(src.inFlight.began) >= maxWait)
+}
+
+// wasSlow reports whether the last read that finished took longer than an HPA should wait.
+func (s *slot) wasSlow() bool {
+	return s.source != nil && s.source.ended.Sub(s.source.began) > maxWait
 }
 
 // isFresh reports whether the source's reading will do for a request at that time.
@@ -122,8 +128,15 @@ func (s *slot) servable() Sample {
 	if s.request.Cached {
 		limit += s.owner.plan.Interval
 	}
-	if !hasValues(sample.Reading) || time.Since(sample.At) > limit {
+	if !hasValues(sample.Reading) || time.Since(sample.At) > limit || s.mayBeOvertaken(sample.At) {
 		sample.Reading, sample.Err = nil, ErrSlow
 	}
 	return sample
+}
+
+// mayBeOvertaken reports whether another replica may have served the HPA a newer reading than the one
+// of that time. The older one could then undo a scale-out. Of a slow source, every replica has only old readings.
+func (s *slot) mayBeOvertaken(readAt time.Time) bool {
+	slow := s.wasSlow() || (s.owner.usesRounds() && slices.ContainsFunc(s.owner.slots, (*slot).wasSlow))
+	return !slow && readAt.Before(s.run.began.Add(-s.freshFor()))
 }

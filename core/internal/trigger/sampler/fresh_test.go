@@ -37,6 +37,7 @@ func TestAnHPAWaitsOneSecondOnceForASourceThatHangs(t *testing.T) {
 	inBubble(t, func(t *testing.T, w *world, s *Sampler) {
 		w.with("a", func(q *queue) { q.value = 5 })
 		sub := subscribe(s, every(30*time.Second, request("a")))
+		ask(t, sub)
 		pass(15 * time.Second)
 		w.with("a", func(q *queue) { q.delay = time.Hour })
 
@@ -52,6 +53,44 @@ func TestAnHPAWaitsOneSecondOnceForASourceThatHangs(t *testing.T) {
 			t.Errorf("once it has failed got %+v after %s, want an error at once", sample, took)
 		}
 	})
+}
+
+func TestAnOldReadingStandsInOnlyIfNoOtherReplicaMayHaveServedANewerOne(t *testing.T) {
+	const s = time.Second
+	for name, tc := range map[string]struct {
+		// gaps are the times between the requests. The source hangs at the last.
+		gaps     []time.Duration
+		promoted bool
+		want     error
+	}{
+		"every request came here":             {gaps: []time.Duration{15 * s, 15 * s}},
+		"a request is a little late":          {gaps: []time.Duration{15 * s, 20 * s}},
+		"a step asks for two metrics":         {gaps: []time.Duration{15 * s, 0, 15 * s}},
+		"the replica has just begun to lead":  {gaps: []time.Duration{15 * s, 15 * s}, promoted: true},
+		"one request went elsewhere":          {gaps: []time.Duration{15 * s, 30 * s}, want: ErrSlow},
+		"every other request goes elsewhere":  {gaps: []time.Duration{30 * s, 30 * s}, want: ErrSlow},
+		"a quick HPA has asked elsewhere":     {gaps: []time.Duration{3 * s, 12 * s}, want: ErrSlow},
+		"the old leader was asked until then": {gaps: []time.Duration{15 * s, 30 * s}, promoted: true, want: ErrSlow},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(t *testing.T, w *world, sampler *Sampler) {
+				w.with("a", func(q *queue) { q.timeout = time.Minute })
+				sub := subscribe(sampler, Plan{Requests: []Request{request("a")}, Schedule: Schedule{Interval: time.Hour}})
+				for i, gap := range tc.gaps {
+					ask(t, sub)
+					if i == len(tc.gaps)-1 {
+						w.with("a", func(q *queue) { q.delay = time.Hour })
+					}
+					pass(gap)
+				}
+				if tc.promoted {
+					sub.Set(every(time.Hour, request("a")))
+				}
+				sample, _ := ask(t, sub)
+				expect(t, "error", sample.Err, tc.want)
+			})
+		})
+	}
 }
 
 func TestASlowSourceCostsNoWaitAndItsReadingsExpire(t *testing.T) {
@@ -73,6 +112,7 @@ func TestARotationFailsNoRequestEvenOnASlowSource(t *testing.T) {
 	inBubble(t, func(t *testing.T, w *world, s *Sampler) {
 		w.with("a", func(q *queue) { q.value, q.delay = 5, 2*time.Second })
 		sub := subscribe(s, every(time.Minute, withPassword(request("a"), "1")))
+		ask(t, sub)
 		pass(5 * time.Second)
 		sub.Set(every(time.Minute, withPassword(request("a"), "2")))
 		sample, _ := ask(t, sub)

@@ -64,6 +64,7 @@ type slot struct {
 	inRound bool
 
 	requests requests
+	run      requestRun
 }
 
 // Subscribe returns an empty Subscription. changed is called after each read
@@ -132,6 +133,9 @@ func (sub *Subscription) bind(plan Plan) {
 			}
 		case i < len(old) && old[i].request.Trigger.Type == request.Trigger.Type:
 			next.before = old[i].inheritance(request.Trigger)
+		}
+		if i < len(old) {
+			next.run = old[i].run
 		}
 		if promoted {
 			next.before.Err = nil // status has the run of failures, if it still goes on
