@@ -3,33 +3,17 @@ package scaledjob
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	eventing "github.com/bellows-autoscaler/bellows/core/api/eventing/v1alpha1"
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
-	"github.com/bellows-autoscaler/bellows/core/internal/events"
 	"github.com/bellows-autoscaler/bellows/core/internal/scaling"
 	"github.com/bellows-autoscaler/bellows/core/internal/scaling/jobcount"
 	"github.com/bellows-autoscaler/bellows/core/internal/trigger/feed"
 )
-
-// adopt takes a Job with no hash, as KEDA makes them, to be of the template
-// that is current when it is first seen. Its generation cannot tell an edit of
-// the template from any other.
-func (m *jobManager) adopt() {
-	for _, e := range m.expectations.entries {
-		if e.template == "" && e.adoptedAs == "" {
-			e.adoptedAs = m.template
-		}
-	}
-}
 
 // cleanUp starts the most pressing clean-up task, and returns when to call it again, or zero.
 func (m *jobManager) cleanUp(triggers []feed.Trigger) (again time.Time) {
@@ -50,79 +34,6 @@ func ahead(t time.Time) time.Time {
 		return t
 	}
 	return time.Time{}
-}
-
-func (m *jobManager) rollOut(triggers []feed.Trigger) {
-	if !m.sj.RollsOutImmediately() {
-		m.rolling = retryState{}
-		return
-	}
-	outdated := m.expectations.deletable(func(e *entry) bool {
-		return e.generation < m.sj.Generation && cmp.Or(e.template, e.adoptedAs) != m.template
-	})
-	switch {
-	case len(outdated) == 0:
-		m.rolling = retryState{}
-	case time.Now().Before(m.rolling.retryAt):
-	case slices.ContainsFunc(triggers, func(t feed.Trigger) bool { return t.Reading == nil }):
-		// Nothing says yet that the Jobs would be replaced.
-	case m.approved != m.template:
-		m.approve()
-	default:
-		m.deleteOutdated(outdated)
-	}
-}
-
-// approve asks the API server whether it would take a Job of the new template.
-func (m *jobManager) approve() {
-	template, manifest := m.template, newJob(m.sj)
-	manifest.Name = m.expectations.names(manifest.GenerateName)()
-	send := func(ctx context.Context, _ *write) error {
-		// Quota is checked last of all, and deleting the old Jobs makes room.
-		err := m.api.DryRun(ctx, manifest)
-		if err == nil || (apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")) {
-			return nil
-		}
-		return withoutName(err, manifest.Name)
-	}
-	m.cleanup = m.start(1, func() job { return job{} }, send, func(writes []*write) {
-		switch err := firstError(writes); {
-		case len(writes) == 0 || template != m.template:
-		case err != nil:
-			m.failRollout(fmt.Errorf("the old Jobs are kept, since a Job of the new template cannot be created: %w", err))
-		default:
-			m.approved, m.rolling = template, retryState{}
-		}
-	})
-}
-
-func (m *jobManager) deleteOutdated(outdated []*entry) {
-	if m.rolling.err == nil {
-		m.record(m.sj, events.Event{
-			Reason: "ScaledJobRolloutCleanupStarted", Type: eventing.ScaledJobRolloutCleanupStartedType,
-			Message: fmt.Sprintf("Deleting %d jobs of an earlier template", len(outdated)),
-		})
-	}
-	m.delete(outdated, m.sj.RolloutPropagation(), func(deleted int, err error) {
-		switch {
-		case err != nil:
-			m.failRollout(fmt.Errorf("cannot delete a Job of an earlier template: %w", err))
-		case deleted == len(outdated):
-			m.rolling = retryState{}
-			m.record(m.sj, events.Event{
-				Reason: "ScaledJobRolloutCleanupCompleted", Type: eventing.ScaledJobRolloutCleanupCompletedType,
-				Message: fmt.Sprintf("Deleted %d jobs of an earlier template", deleted),
-			})
-		}
-	})
-}
-
-func (m *jobManager) failRollout(err error) {
-	if m.rolling.fail(err, time.Now()) {
-		m.record(m.sj, events.Event{
-			Warning: true, Reason: "ScaledJobRolloutCleanupFailed", Message: err.Error(), Type: eventing.ScaledJobRolloutCleanupFailedType,
-		})
-	}
 }
 
 func (m *jobManager) mayCleanUp() bool {

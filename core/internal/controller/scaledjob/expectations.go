@@ -234,12 +234,25 @@ func (x *expectations) oldestWithoutPod() (oldest job) {
 // deletable returns those of our own Jobs that the cache holds, that nobody is deleting, that are free to go, and that wanted selects.
 func (x *expectations) deletable(wanted func(*entry) bool) (found []*entry) {
 	for _, e := range x.entries {
-		if e.watched && !e.orphaned && !e.deleted && !e.terminating && x.guarded[e.name].IsZero() && wanted(e) {
+		if e.watched && e.isKept() && x.guarded[e.name].IsZero() && wanted(e) {
 			found = append(found, e)
 		}
 	}
 	return found
 }
+
+// remaining counts the Jobs that deletable returns, and those that it will once the cache holds them and they are free to go.
+func (x *expectations) remaining(wanted func(*entry) bool) (count int) {
+	for _, e := range x.entries {
+		if !e.gone && e.isKept() && wanted(e) {
+			count++
+		}
+	}
+	return count
+}
+
+// isKept reports whether the Job is our own, and nobody is deleting it.
+func (e *entry) isKept() bool { return !e.orphaned && !e.deleted && !e.terminating }
 
 // names returns a source of names for one batch. We choose them, and not the
 // API server, so that a create that is sent twice makes one Job.

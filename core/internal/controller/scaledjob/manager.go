@@ -58,6 +58,7 @@ type jobManager struct {
 	last *decided
 	// approved is the last template that passed a dry run.
 	approved string
+	rollout  rolloutProgress
 
 	listing, creating, rolling, cleaning retryState
 }
@@ -70,7 +71,9 @@ func (m *jobManager) observe(ctx context.Context, sj *keda.ScaledJob) error {
 	}
 	m.batch, m.cleanup = m.batch.collect(), m.cleanup.collect()
 	if m.sj == nil || edited {
-		m.template = templateHash(sj)
+		if template := templateHash(sj); template != m.template {
+			m.template, m.rollout = template, rolloutProgress{}
+		}
 	}
 	if edited {
 		m.creating, m.rolling, m.last = retryState{}, retryState{}, nil
