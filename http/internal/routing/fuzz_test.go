@@ -13,6 +13,7 @@ func FuzzMatch(f *testing.F) {
 	f.Add("*.Shop.com", "/api/", "a.b.shop.com.:8080", "/x/../api//v1")
 	f.Add("[::1]:80", "api", "[::1]", "/apis")
 	f.Add("*", "/a/..", "", "../.")
+	f.Add("*.shop.com", "", ".shop.com", "")
 	f.Fuzz(func(t *testing.T, pattern, prefix, host, path string) {
 		var problems v1beta1.Problems
 		if problems.CheckHosts("hosts", []string{pattern}); len(problems) > 0 || len(pattern) > 253 {

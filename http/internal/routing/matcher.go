@@ -72,7 +72,7 @@ func compile(rules []v1beta1.Rule) (matchers []matcher) {
 
 func (m *matcher) matchesHost(host string) bool {
 	suffix, wildcard := strings.CutPrefix(m.host, "*")
-	return host == m.host || wildcard && strings.HasSuffix(host, suffix)
+	return host == m.host || m.host == AnyHost || wildcard && len(host) > len(suffix) && strings.HasSuffix(host, suffix)
 }
 
 // matches looks at the path and the headers.
