@@ -7,9 +7,12 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/bellows-autoscaler/bellows/sdk"
 )
 
 func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
@@ -79,6 +82,25 @@ func TestABadReplyIsNoEmptyList(t *testing.T) {
 				_, _ = io.WriteString(w, reply.body)
 			}), "shop")
 			wantError(t, err, words)
+		})
+	}
+}
+
+func TestARefusalByAServerThatIsStartingIsAnOutage(t *testing.T) {
+	for readyz, wantOutage := range map[int]bool{200: false, 404: false, 403: true, 500: true} {
+		t.Run(fmt.Sprint(readyz), func(t *testing.T) {
+			_, err := list(t, clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+				if r.URL.Path == "/prefix/readyz" {
+					w.WriteHeader(readyz)
+					return
+				}
+				w.WriteHeader(http.StatusForbidden)
+			}), "shop")
+			wantError(t, err, "may not list pods")
+			// An error with no class is an outage.
+			if classed := reflect.TypeOf(err) == reflect.TypeOf(sdk.Unauthenticated("")); classed == wantOutage {
+				t.Errorf("%v is a refused login: %t", err, classed)
+			}
 		})
 	}
 }

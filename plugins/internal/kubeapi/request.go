@@ -55,14 +55,36 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 }
 
 // refusal explains a reply whose status is not 200.
-func (r request) refusal(response *http.Response) error {
+func (c *Client) refusal(ctx context.Context, r request, response *http.Response) error {
 	switch response.StatusCode {
 	case http.StatusUnauthorized:
 		return sdk.Unauthenticated("Kubernetes refuses the plugin's login; check its token or kubeconfig")
 	case http.StatusForbidden:
-		return sdk.Unauthenticated("the plugin may not %s %s; grant that to its service account, which for a child is Bellows' own", r.verb, r.what)
+		if c.starting(ctx) {
+			return fmt.Errorf("the API server is not ready, and may not have loaded its roles yet; if this lasts, %w", r.forbidden())
+		}
+		return sdk.Unauthenticated("%w", r.forbidden())
 	}
 	var status struct{ Message string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxStatusBytes)).Decode(&status) // a proxy's reply has no message
 	return fmt.Errorf("cannot %s %s: the API server answered %s", r.verb, r.what, strings.TrimSuffix(response.Status+": "+status.Message, ": "))
+}
+
+func (r request) forbidden() error {
+	return fmt.Errorf("the plugin may not %s %s; grant that to its service account, which for a child is Bellows' own", r.verb, r.what)
+}
+
+// starting reports whether the API server is not ready. One that has just started refuses every
+// request until it has loaded its roles, even this one, which Kubernetes allows to everybody.
+func (c *Client) starting(ctx context.Context) bool {
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server.JoinPath("readyz").String(), nil)
+	if err != nil {
+		return false
+	}
+	response, err := c.http.Do(get)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusInternalServerError
 }

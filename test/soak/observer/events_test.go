@@ -30,10 +30,6 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 		told("busyPods", Event{Type: "workload.busyhold.started", From: 4, To: 1})
 		h.Objects, h.Pools = nil, []*Pool{{Object: *web, Busy: busy}}
 	}
-	refusePool := func(stalls ...Stall) {
-		told("loginRefused/0", refused)
-		h.Objects, h.Pools, h.Stalls = nil, []*Pool{{Object: *web}}, stalls
-	}
 	apiServerStart := Stall{From: at(5), To: at(11), APIServer: true}
 	// unheardStep has an HPA take a workload that was once at 0 from 4 to 2, with no event.
 	unheardStep := func(statuses ...HPAStatus) {
@@ -83,8 +79,6 @@ func TestEventsAreHeldAgainstWhatHappened(t *testing.T) {
 		}, ""},
 		"a login that was taken":      {Invented, func() { told("loginRefused/0", refused) }, "nothing gave cause"},
 		"one taken at a restart":      {Invented, func() { told("loginRefused/0", refused); h.Stalls = []Stall{apiServerStart} }, "nothing gave cause"},
-		"a pool refused at a restart": {Invented, func() { refusePool(apiServerStart) }, ""},
-		"a pool refused with none":    {Invented, func() { refusePool() }, "nothing gave cause"},
 		"a window that began":         {Invented, func() { schedule(11, 24); told("schedule/hours/0", started) }, ""},
 		"a window still to come":      {Invented, func() { schedule(20, 24); told("schedule/hours/0", started) }, "nothing gave cause"},
 		"a window ended early":        {Invented, func() { schedule(11, 40); report("schedule/hours/0"); hear(25, Event{Type: "workload.schedule.ended"}) }, "nothing gave cause"},

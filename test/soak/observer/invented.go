@@ -102,10 +102,7 @@ func (h *History) hasCause(o *Object, e Event) bool {
 		return e.Wanted > e.Max && (len(o.Triggers) == 0 || (h.highestLoad(o, e.Time)+h.standingJobs(o, e.Time) > e.Max &&
 			slices.ContainsFunc(h.inForce(o, e.Time), func(s Spec) bool { return s.Max == e.Max })))
 	case strings.HasSuffix(e.Type, ".authentication.failed"):
-		// A pool's plugin lists pods, which an API server refuses until it has loaded its roles.
-		isPool := slices.ContainsFunc(h.Pools, func(p *Pool) bool { return &p.Object == o })
-		return (isPool && h.nearAPIServerStall(e.Time, e.Time)) ||
-			slices.ContainsFunc(o.Triggers, func(t *Trigger) bool { return slices.ContainsFunc(t.Refusals, recent) })
+		return slices.ContainsFunc(o.Triggers, func(t *Trigger) bool { return slices.ContainsFunc(t.Refusals, recent) })
 	case e.Type == scalingFailed:
 		// Nothing refuses these objects' writes, but an HPA may have found the API server gone.
 		return h.nearAPIServerStall(since, e.Time)
