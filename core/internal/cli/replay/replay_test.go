@@ -236,6 +236,7 @@ func TestAForecastKeepsToTheBounds(t *testing.T) {
 }
 
 // BenchmarkReplay reads and replays a value every 15 s.
+// The target is 30 days in under 2 s, and ten times the rows in at most ten times the time.
 func BenchmarkReplay(b *testing.B) {
 	for _, days := range []int{30, 300} {
 		var file strings.Builder
