@@ -15,6 +15,9 @@ func Formulas(h *History) []string {
 	for _, o := range h.Objects {
 		for i := 1; o.Formula && i < len(o.Counts); i++ {
 			from, to := o.Counts[i-1].Replicas, o.Counts[i]
+			if h.putBackByHPA(o, i) {
+				from = o.Counts[i-2].Replicas
+			}
 			stated := slices.ContainsFunc(h.inForce(o, to.At), func(s Spec) bool {
 				if to.Replicas > from {
 					return to.Replicas == s.Min || to.Replicas == s.PausedAt
@@ -33,6 +36,20 @@ func Formulas(h *History) []string {
 		}
 	}
 	return found
+}
+
+// putBackByHPA reports whether a count is the end of a step that the HPA had begun before Bellows
+// scaled to zero, and whether Bellows went back to zero at once, as the docs say that it does.
+func (h *History) putBackByHPA(o *Object, i int) bool {
+	if i < 2 || i+1 == len(o.Counts) {
+		return false
+	}
+	zero, back, next := o.Counts[i-1], o.Counts[i], o.Counts[i+1]
+	soon := func(earlier, later time.Time) bool { return h.before(later, h.Lag).Before(earlier) }
+	byHPA := slices.ContainsFunc(o.HPAStatuses, func(s HPAStatus) bool {
+		return s.Desired == back.Replicas && soon(s.ScaledAt, back.At) && soon(back.At, s.ScaledAt)
+	})
+	return byHPA && zero.Replicas == 0 && next.Replicas == 0 && soon(zero.At, back.At) && soon(back.At, next.At)
 }
 
 // roundLoads returns the formula's result for each round that a step at that time may rest on.

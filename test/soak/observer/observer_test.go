@@ -74,6 +74,12 @@ func TestEachRuleTellsABrokenPromiseFromAnExcusedOne(t *testing.T) {
 			{Load: 30, Answers: []Answer{{at(9), 0}, {at(doneReadAt), 0}, {at(60), 30}, {at(100), 30}}},
 		}
 	}
+	// putBack has the load end in second 100, and a replica come back and go again after the scale to zero.
+	putBack := func(second, goneAt int, statuses ...HPAStatus) {
+		formula(58)
+		web.Triggers[0].Answers[2].Load, web.Counts[2].Replicas, web.HPAStatuses = 30, 0, statuses
+		web.Counts = append(web.Counts, Count{At: at(second), Replicas: 1}, Count{At: at(goneAt)})
+	}
 	kill := func(second int) { h.Stalls = []Stall{{From: at(second), To: at(second + 3), CoreEnded: at(second)}} }
 
 	for name, tc := range map[string]struct {
@@ -100,6 +106,11 @@ func TestEachRuleTellsABrokenPromiseFromAnExcusedOne(t *testing.T) {
 		"a jump in the middle of a round":      {Formulas, func() { formula(60); dip(61, 5) }, ""},
 		"a formula that drops in an outage":    {Formulas, func() { formula(58); dip(40, 0) }, "from 4 to 0, which no one round"},
 		"a formula's step down is its own":     {Scaling, func() { formula(58) }, ""},
+
+		"a replica that the HPA put back": {Formulas, func() { putBack(102, 103, HPAStatus{at(102), at(102), 1}) }, ""},
+		"one that Bellows put back":       {Formulas, func() { putBack(102, 103) }, "from 0 to 1"},
+		"one that came back much later":   {Formulas, func() { putBack(108, 109, HPAStatus{at(108), at(108), 1}) }, "from 0 to 1"},
+		"one that was left running":       {Formulas, func() { putBack(102, 109, HPAStatus{at(102), at(102), 1}) }, "from 0 to 1"},
 
 		"a maximum ignored in an outage":  {Maximums, func() { lower(50) }, "still at 4, and the maximum is 1"},
 		"a maximum obeyed in an outage":   {Maximums, func() { lower(50); dip(55, 1); web.Counts = web.Counts[:3] }, ""},
