@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/bellows-autoscaler/bellows/sdk"
@@ -102,6 +103,19 @@ func TestARefusalByAServerThatIsStartingIsAnOutage(t *testing.T) {
 				t.Errorf("%v is a refused login: %t", err, classed)
 			}
 		})
+	}
+}
+
+func TestAServerThatHasJustBecomeReadyIsAskedAgain(t *testing.T) {
+	var ready atomic.Bool
+	_, err := list(t, clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+		if !ready.Swap(true) {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		_, _ = io.WriteString(w, `{"kind":"PodList","items":[]}`)
+	}), "shop")
+	if err != nil {
+		t.Error(err)
 	}
 }
 

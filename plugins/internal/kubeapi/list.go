@@ -62,7 +62,7 @@ func fetch[T any](ctx context.Context, c *Client, s Selection, next string) (p p
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return p, c.refusal(ctx, r, response)
+		return p, r.refusal(response)
 	}
 	body := &io.LimitedReader{R: response.Body, N: maxPageBytes}
 	switch err := json.NewDecoder(body).Decode(&p); {

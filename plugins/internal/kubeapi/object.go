@@ -49,7 +49,7 @@ func Get[T any](ctx context.Context, c *Client, o Object) (object T, err error) 
 	case response.StatusCode == http.StatusNotFound:
 		return object, sdk.NotFound("there is no %s; create it, or correct the name", o)
 	case response.StatusCode != http.StatusOK:
-		return object, c.refusal(ctx, r, response)
+		return object, r.refusal(response)
 	case json.NewDecoder(io.LimitReader(response.Body, maxObjectBytes)).Decode(&object) != nil:
 		return object, fmt.Errorf("cannot get %s: the API server's reply broke off, is not JSON, or is over %d MiB", o, maxObjectBytes>>20)
 	}
@@ -72,10 +72,10 @@ func Watch(ctx context.Context, c *Client, o Object, changed func()) error {
 	}
 	defer response.Body.Close()
 	switch {
-	case response.StatusCode == http.StatusForbidden && !c.starting(ctx): // The core tries an unsupported watch only once a minute.
-		return sdk.Unsupported("%w", r.forbidden())
+	case response.StatusCode == http.StatusForbidden: // The core tries an unsupported watch only once a minute.
+		return sdk.Unsupported("%w", r.refusal(response))
 	case response.StatusCode != http.StatusOK:
-		return c.refusal(ctx, r, response)
+		return r.refusal(response)
 	}
 	body := &io.LimitedReader{R: response.Body}
 	for events := json.NewDecoder(body); ; {

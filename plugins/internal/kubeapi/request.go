@@ -28,8 +28,35 @@ type request struct {
 	as string
 }
 
-// send returns the reply, whatever its status.
+// send returns the reply, whatever its status. An API server that has just started
+// refuses every request until it has loaded its roles, and that is an outage.
 func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
+	response, err := c.sendOnce(ctx, r)
+	if err != nil || response.StatusCode != http.StatusForbidden {
+		return response, err
+	}
+	_ = response.Body.Close()
+	if c.starting(ctx) {
+		return nil, fmt.Errorf("the API server is not ready, and may not have loaded its roles yet; if this lasts, %w", r.forbidden())
+	}
+	return c.sendOnce(ctx, r) // it may have become ready only since
+}
+
+// starting reports whether the API server fails its readiness check, or refuses even that, which its roles allow to everybody.
+func (c *Client) starting(ctx context.Context) bool {
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server.JoinPath("readyz").String(), nil)
+	if err != nil {
+		return false
+	}
+	response, err := c.http.Do(get)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusInternalServerError
+}
+
+func (c *Client) sendOnce(ctx context.Context, r request) (*http.Response, error) {
 	// An empty namespace would mean every namespace, and one with slashes any path.
 	if len(validation.IsDNS1123Label(r.namespace)) > 0 {
 		return nil, sdk.Invalid("", "%q is not the name of a namespace", r.namespace)
@@ -55,14 +82,11 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 }
 
 // refusal explains a reply whose status is not 200.
-func (c *Client) refusal(ctx context.Context, r request, response *http.Response) error {
+func (r request) refusal(response *http.Response) error {
 	switch response.StatusCode {
 	case http.StatusUnauthorized:
 		return sdk.Unauthenticated("Kubernetes refuses the plugin's login; check its token or kubeconfig")
 	case http.StatusForbidden:
-		if c.starting(ctx) {
-			return fmt.Errorf("the API server is not ready, and may not have loaded its roles yet; if this lasts, %w", r.forbidden())
-		}
 		return sdk.Unauthenticated("%w", r.forbidden())
 	}
 	var status struct{ Message string }
@@ -72,19 +96,4 @@ func (c *Client) refusal(ctx context.Context, r request, response *http.Response
 
 func (r request) forbidden() error {
 	return fmt.Errorf("the plugin may not %s %s; grant that to its service account, which for a child is Bellows' own", r.verb, r.what)
-}
-
-// starting reports whether the API server is not ready. One that has just started refuses every
-// request until it has loaded its roles, even this one, which Kubernetes allows to everybody.
-func (c *Client) starting(ctx context.Context) bool {
-	get, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server.JoinPath("readyz").String(), nil)
-	if err != nil {
-		return false
-	}
-	response, err := c.http.Do(get)
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	return response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusInternalServerError
 }

@@ -96,12 +96,13 @@ func (s *slot) demandRead(asked time.Time) *read {
 // isSlow reports whether the source is known to take longer than an HPA should wait.
 func (s *slot) isSlow() bool {
 	src := s.source
-	return s.wasSlow() || (src != nil && src.inFlight != nil && time.Since(src.inFlight.began) >= maxWait)
+	return src != nil && (src.ended.Sub(src.began) > maxWait || (src.inFlight != nil && time.Since(src.inFlight.began) >= maxWait))
 }
 
-// wasSlow reports whether the last read that finished took longer than an HPA should wait.
-func (s *slot) wasSlow() bool {
-	return s.source != nil && s.source.ended.Sub(s.source.began) > maxWait
+// isUsuallySlow reports whether the source's last read was slow, and so was any just before it.
+func (s *slot) isUsuallySlow() bool {
+	src := s.source
+	return src != nil && src.ended.Sub(src.began) > maxWait && !src.quickBefore
 }
 
 // isFresh reports whether the source's reading will do for a request at that time.
@@ -137,6 +138,6 @@ func (s *slot) servable() Sample {
 // mayBeOvertaken reports whether another replica may have served the HPA a newer reading than the one
 // of that time. The older one could then undo a scale-out. Of a slow source, every replica has only old readings.
 func (s *slot) mayBeOvertaken(readAt time.Time) bool {
-	slow := s.wasSlow() || (s.owner.usesRounds() && slices.ContainsFunc(s.owner.slots, (*slot).wasSlow))
+	slow := s.isUsuallySlow() || (s.owner.usesRounds() && slices.ContainsFunc(s.owner.slots, (*slot).isUsuallySlow))
 	return !slow && readAt.Before(s.run.began.Add(-s.freshFor()))
 }

@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"fmt"
 	"testing"
 	"time"
 )
@@ -91,6 +92,19 @@ func TestAnOldReadingStandsInOnlyIfNoOtherReplicaMayHaveServedANewerOne(t *testi
 			})
 		})
 	}
+}
+
+func TestOnlyASourceThatStaysSlowIsServedFromOldReadingsAfterAGap(t *testing.T) {
+	inBubble(t, func(t *testing.T, w *world, s *Sampler) {
+		sub := subscribe(s, Plan{Requests: []Request{request("a")}, Schedule: Schedule{Interval: time.Hour}})
+		ask(t, sub)
+		w.with("a", func(q *queue) { q.delay = 2 * time.Second })
+		for i, want := range []error{ErrSlow, ErrSlow, nil} {
+			pass(30 * time.Second)
+			sample, _ := ask(t, sub)
+			expect(t, fmt.Sprintf("the error after %d slow reads", i), sample.Err, want)
+		}
+	})
 }
 
 func TestASlowSourceCostsNoWaitAndItsReadingsExpire(t *testing.T) {

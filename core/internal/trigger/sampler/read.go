@@ -106,6 +106,7 @@ func (src *source) validate(epoch int) (*scalers.Spec, error) {
 
 func (src *source) finish(r *read, reading scalers.Reading, err error) {
 	defer close(r.done)
+	src.quickBefore = !src.began.IsZero() && src.ended.Sub(src.began) <= maxWait
 	src.inFlight, src.began, src.ended = nil, r.began, time.Now()
 	switch {
 	case r.began.Before(src.at): // a push has told us something newer, but a round may be waiting for this read

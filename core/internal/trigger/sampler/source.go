@@ -32,6 +32,8 @@ type source struct {
 	inFlight *read
 	// began and ended bound the last read that finished.
 	began, ended time.Time
+	// quickBefore says that the read before that one took no longer than an HPA waits.
+	quickBefore bool
 	// late is how long after its time the last poll began.
 	late time.Duration
 	// epoch rises when the scaler must be validated again, and validated is the last epoch in which it was.
