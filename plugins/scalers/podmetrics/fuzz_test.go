@@ -3,6 +3,7 @@ package podmetrics
 import (
 	"maps"
 	"math"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -18,6 +19,8 @@ func FuzzParse(f *testing.F) {
 	f.Add(`jobs{state=~"q.*",queue!='a'}`, "jobs{state=\"queued\",} 3\njobs NaN\n")
 	f.Add(`{"my.jobs"}`, "{\"my.jobs\",a=\"b\"} 2\n")
 	f.Add("jobs", "up 1\njobs 1\n{\"jobs\",a=\"b\"} 2\n{a=\"c\",\"jobs\"} 3\n")
+	f.Add("jobs", "jobs 0\n{} 1")
+	f.Add("jobs", "up 1\n{j\"obs\"} 1")
 	f.Fuzz(func(t *testing.T, metric, reply string) {
 		selector, err := exposition.ParseSelector(metric)
 		if err != nil {
@@ -38,28 +41,34 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-// parseWhole leaves out the comments, so that every sample is untyped.
+// halfQuoted finds a name such as j"obs". The format has no such thing, and the library reads it as jobs.
+var halfQuoted = regexp.MustCompile(`(^|[{,])\s*[^\s"=,{]+"`)
+
+// parseWhole parses every line but the comments, so that every sample is untyped. It takes
+// them one at a time, since the library gives a sample with no name that of the line before.
 func parseWhole(reply string, selector exposition.Selector) (series map[uint64]float64, ok bool) {
 	defer func() { _ = recover() }() // a panic of the library is no reading to compare with
-	var samples strings.Builder
-	for line := range strings.Lines(reply) {
-		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "#") {
-			samples.WriteString(line + "\n")
-		}
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(strings.NewReader(samples.String()))
 	series = map[uint64]float64{}
-	for name, family := range families {
-		for _, sample := range family.GetMetric() {
-			labels := map[string]string{model.MetricNameLabel: name}
-			for _, label := range sample.GetLabel() {
-				labels[label.GetName()] = label.GetValue()
-			}
-			if selector.Matches(labels) {
-				series[model.LabelsToSignature(labels)] = sample.GetUntyped().GetValue()
+	for line := range strings.Lines(reply) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
+			continue
+		}
+		parser := expfmt.NewTextParser(model.UTF8Validation)
+		families, err := parser.TextToMetricFamilies(strings.NewReader(line + "\n"))
+		if err != nil || halfQuoted.MatchString(line) {
+			return nil, false
+		}
+		for name, family := range families {
+			for _, sample := range family.GetMetric() {
+				labels := map[string]string{model.MetricNameLabel: name}
+				for _, label := range sample.GetLabel() {
+					labels[label.GetName()] = label.GetValue()
+				}
+				if selector.Matches(labels) {
+					series[model.LabelsToSignature(labels)] = sample.GetUntyped().GetValue()
+				}
 			}
 		}
 	}
-	return series, err == nil
+	return series, true
 }
