@@ -116,6 +116,10 @@ func (s *soak) disturbPool(random *rand.Rand) error {
 			if !slices.ContainsFunc(p.Busy, func(span *observer.Span) bool { return span.Pod == pod && span.To.After(time.Now()) }) {
 				annotate = pod
 			}
+			// Two busy pods and work for one make a hold, which chance alone may not bring about in a whole soak.
+			if annotate != "" && pod != p.working.Pod {
+				p.Load = 1
+			}
 		default:
 			p.Load = 1 + random.IntN(mostMax)
 		}
