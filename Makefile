@@ -40,8 +40,9 @@ generate:
 
 lint: lint-proto lint-python lint-typescript lint-workflows lint-go
 
+# Each checkout has its own cache. A shared one names another checkout's files, and the filters fail once those are gone.
 lint-go:
-	@$(call tools,golangci-lint) && golangci-lint run $(PACKAGES)
+	@$(call tools,golangci-lint) && GOLANGCI_LINT_CACHE="$$(go env GOCACHE)-lint$(CURDIR)" golangci-lint run $(PACKAGES)
 
 # The image holds the protos of the first release, which every later one must stay compatible with.
 lint-proto:
