@@ -97,10 +97,16 @@ func TestABudgetMovesGPUsToProductionAsThePodsThatHadThemGo(t *testing.T) {
 	}, "batch 2/10 prod 3/3 ")
 	prod.Holds(0, 3*time.Second)
 
-	for i := range pods.Items {
-		c.Must(c.Client.Patch(t.Context(), &pods.Items[i], client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))))
-	}
-	prod.WaitReplicas(3)
+	// A step that the HPA began under its old maximum may still land, and the pods that it adds must drain too.
+	c.Eventually("prod has the GPUs of the drained pods", func() error {
+		c.Must(c.Client.List(t.Context(), &pods, client.InNamespace(c.Namespace)))
+		for i := range pods.Items {
+			c.Must(client.IgnoreNotFound(c.Client.Patch(t.Context(), &pods.Items[i], client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))))
+		}
+		replicas, err := prod.Replicas()
+		c.Must(err)
+		return harness.Equal(replicas, 3)
+	})
 	prodLoad.Set(0)
 	batch.WaitReplicas(8)
 }
