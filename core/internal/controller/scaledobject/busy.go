@@ -45,6 +45,8 @@ type podListing struct {
 	// err is why they could not be listed, and costErr why the last costs were refused.
 	err, costErr error
 	costsAt      time.Time
+	// dueAt is since when Bellows itself has wanted to lower the count, or zero.
+	dueAt time.Time
 }
 
 // planWithPods plans, and does so again with the pods if the plan removes any.
@@ -55,7 +57,12 @@ func (c *Controller) planWithPods(ctx context.Context, o *object, observed *obse
 		*listing = podListing{}
 		return plan, next
 	}
-	idle, readAt := o.idlePods(observed)
+	if plan.Replicas >= observed.Replicas {
+		listing.dueAt = time.Time{}
+	} else if listing.dueAt.IsZero() {
+		listing.dueAt = observed.at
+	}
+	idle, current := o.idlePods(observed)
 	every := busyPodsEvery
 	if listing.pods == nil && len(idle) == 0 && plan.Replicas >= observed.Replicas {
 		every = hpaPeriod // Most workloads have no busy pods, and an HPA's scale-in is pending for minutes.
@@ -76,7 +83,7 @@ func (c *Controller) planWithPods(ctx context.Context, o *object, observed *obse
 			every = busyPodsEvery
 		}
 	}
-	stale := !readAt.IsZero() && observed.at.Sub(readAt) > busyPodsEvery && plan.Replicas < observed.Replicas
+	stale := !current && plan.Replicas < observed.Replicas
 	if stale {
 		o.Feed.Subscription.Refresh(observed.at)
 	}
@@ -94,19 +101,20 @@ func (c *Controller) planWithPods(ctx context.Context, o *object, observed *obse
 	return plan, next
 }
 
-// idlePods returns the idle pods of each trigger that tells them, and when the oldest of those reads ended.
-// A trigger that ought to tell them and has no reading calls none idle.
-func (o *object) idlePods(observed *observation) (idle []map[string]bool, readAt time.Time) {
-	timings := o.Feed.Subscription.Timings()
+// idlePods returns the idle pods of each trigger that tells them. One that ought to and has no reading calls none idle.
+// current says that those reads are recent and began once the scale-in was due, so they show every task that was under way by then.
+func (o *object) idlePods(observed *observation) (idle []map[string]bool, current bool) {
+	timings, current := o.Feed.Subscription.Timings(), true
 	for i, t := range observed.triggers {
 		switch {
 		case t.Reading != nil && t.Reading.IdlePods != nil:
-			idle, readAt = append(idle, t.Reading.IdlePods), scaling.Sooner(readAt, t.At.Add(timings[i].Took))
+			idle = append(idle, t.Reading.IdlePods)
+			current = current && !t.At.Before(o.target.listing.dueAt) && observed.at.Sub(t.At.Add(timings[i].Took)) <= busyPodsEvery
 		case t.Reading == nil && t.Metadata["busyAbove"] != "":
 			idle = append(idle, nil)
 		}
 	}
-	return idle, readAt
+	return idle, current
 }
 
 func (c *Controller) listPods(ctx context.Context, o *object, observed *observation, byMetric bool) {

@@ -207,14 +207,32 @@ func TestCostsFollowTheWorkWhileAnHPAsScaleInIsPending(t *testing.T) {
 	})
 }
 
-func TestATriggersWordOnPodsIsReadAgainBeforeAScaleIn(t *testing.T) {
-	idle := func(names ...string) source {
-		src := source{value: 30, reading: scalers.Reading{IdlePods: map[string]bool{}}}
-		for _, name := range names {
-			src.reading.IdlePods[name] = true
-		}
-		return src
+// idle is a source that asks for three replicas, and calls those pods idle.
+func idle(names ...string) source {
+	src := source{value: 30, reading: scalers.Reading{IdlePods: map[string]bool{}}}
+	for _, name := range names {
+		src.reading.IdlePods[name] = true
 	}
+	return src
+}
+
+func TestAPodThatTookATaskJustBeforeABudgetCutIsSpared(t *testing.T) {
+	for _, class := range []string{direct, ""} {
+		simulate(t, 3, class, "pollingInterval: 3600", func(w *world) {
+			w.create(&bellows.ScalingBudget{}, "gpus", eight)
+			w.busy(0)
+			w.source("queue", idle("0", "1", "2"))
+			w.start()
+			w.pass(500 * time.Millisecond)
+			w.source("queue", idle("1", "2"))
+			w.rival(7, 0, 0)
+			w.pass(time.Second)
+			w.wantPods("0")
+		})
+	}
+}
+
+func TestATriggersWordOnPodsIsReadAgainBeforeAScaleIn(t *testing.T) {
 	simulate(t, 3, direct, "pollingInterval: 3600", func(w *world) {
 		w.window("maxReplicaCount: 1")
 		w.busy(0)
