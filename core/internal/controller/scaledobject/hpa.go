@@ -50,6 +50,7 @@ func (c *Controller) applyHPA(ctx context.Context, o *object, observed *observat
 		err = c.deleteHPAs(ctx, o, observed.hpas, "")
 	case observed.refusal != nil:
 	case policy.Class != keda.ClassHPA:
+		c.keepLastHPAStatus(ctx, o, observed)
 		err = c.deleteHPAs(ctx, o, observed.hpas, "")
 	case canWriteHPA(observed, plan):
 		hpa := desiredHPA(observed, observed.target.Kind, plan.Demand.Signals)

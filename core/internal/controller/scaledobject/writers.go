@@ -31,7 +31,9 @@ type otherWriters struct {
 	unattributed []change
 	// lastHPAStep is the last step that an HPA's status has accounted for.
 	lastHPAStep hpaStep
-	conflict    replicaConflict
+	// deletedHPA is the last status of an HPA that a change of class deleted.
+	deletedHPA *autoscalingv2.HorizontalPodAutoscalerStatus
+	conflict   replicaConflict
 }
 
 // change is one step of the count, made between after and seenAt.
@@ -105,10 +107,11 @@ func (c *Controller) attributeChanges(ctx context.Context, o *object, observed *
 	others, hpa := &o.target.others, observed.hpa
 	for len(others.unattributed) > 0 {
 		next := others.unattributed[0]
-		byHPA := next.writer == workload.Writer{Manager: hpaManager, ThroughScale: true}
 		// Some distributions run the HPA controller under another name.
-		mayBeHPA := hpa != nil && (next.writer.Manager == "" || next.writer.ThroughScale)
-		if !byHPA && mayBeHPA && !others.accountsFor(hpa, next) {
+		likeHPA := next.writer.Manager == "" || next.writer.ThroughScale
+		byHPA := next.writer == workload.Writer{Manager: hpaManager, ThroughScale: true} || (likeHPA && others.accountsFor(others.deletedHPA, next))
+		mayBeHPA := hpa != nil && likeHPA
+		if !byHPA && mayBeHPA && !others.accountsFor(&hpa.Status, next) {
 			if !final && observed.at.Sub(next.seenAt) < hpaStatusWait {
 				o.RetryAt(observed.at.Add(hpaStatusPoll))
 				return
@@ -119,7 +122,7 @@ func (c *Controller) attributeChanges(ctx context.Context, o *object, observed *
 				o.RetryAt(observed.at.Add(recheckEvery))
 				return
 			}
-			mayBeHPA = err == nil && others.accountsFor(live, next)
+			mayBeHPA = err == nil && others.accountsFor(&live.Status, next)
 		}
 		others.unattributed = others.unattributed[1:]
 		o.recordChange(observed, next, byHPA || mayBeHPA)
@@ -127,11 +130,19 @@ func (c *Controller) attributeChanges(ctx context.Context, o *object, observed *
 	others.unattributed = nil
 }
 
+// keepLastHPAStatus reads the status of an HPA that is about to be deleted, since the caches may not show its last step yet.
+// If that fails, the step has no event, which is no reason to keep the HPA.
+func (c *Controller) keepLastHPAStatus(ctx context.Context, o *object, observed *observation) {
+	live := &autoscalingv2.HorizontalPodAutoscaler{}
+	if observed.hpa != nil && c.live.Get(ctx, client.ObjectKeyFromObject(observed.hpa), live) == nil {
+		o.target.others.deletedHPA = new(live.Status)
+	}
+}
+
 // accountsFor reports whether an HPA's status says that the HPA made a change.
 // Until the HPA's next sync it has the step itself, and after that its time.
-func (w *otherWriters) accountsFor(hpa *autoscalingv2.HorizontalPodAutoscaler, c change) bool {
-	status := &hpa.Status
-	if status.LastScaleTime == nil || status.DesiredReplicas != c.to {
+func (w *otherWriters) accountsFor(status *autoscalingv2.HorizontalPodAutoscalerStatus, c change) bool {
+	if status == nil || status.LastScaleTime == nil || status.DesiredReplicas != c.to {
 		return false
 	}
 	step := hpaStep{status.CurrentReplicas, status.DesiredReplicas, status.LastScaleTime.Time}

@@ -76,6 +76,23 @@ func TestAStepOfTheHPAWhileNobodyLedIsReportedAndAManualOneIsNot(t *testing.T) {
 	}
 }
 
+func TestAStepOfTheHPAThatIsSeenOnlyAfterAChangeOfClassIsReported(t *testing.T) {
+	for count, events := range map[int32]int{5: 1, 4: 0} {
+		simulate(t, 2, "", "", func(w *world) {
+			w.load(20)
+			w.start()
+			w.pass(time.Minute)
+			w.hpaSays(2, 5)
+			w.annotate(keda.AnnotationAutoscalerClass, string(keda.ClassDirect))
+			w.pass(time.Second)
+			w.want("an HPA", w.hpa() != nil, false)
+			w.scale(count, workload.Writer{})
+			w.pass(time.Minute)
+			w.wantEvents(events, "the HPA asks for more replicas")
+		})
+	}
+}
+
 func TestAWriterThatKeepsOverwritingIsNamedOnlyIfItOwnsTheField(t *testing.T) {
 	for owner, want := range map[workload.Writer]string{{Manager: "argocd"}: `"argocd"`, {}: "another writer"} {
 		simulate(t, 3, direct, prompt, func(w *world) {
@@ -119,7 +136,7 @@ func TestAStepOfTheHPAIsKnownByItsTimeOnceItHasSyncedAgain(t *testing.T) {
 		"one that has been accounted for":      {500 * time.Millisecond, hpaStep{2, 5, noon}, false},
 	} {
 		writers := otherWriters{lastHPAStep: tc.last}
-		if got := writers.accountsFor(hpa, change{from: 2, to: 5, after: noon.Add(tc.after)}); got != tc.want {
+		if got := writers.accountsFor(&hpa.Status, change{from: 2, to: 5, after: noon.Add(tc.after)}); got != tc.want {
 			t.Errorf("%s: got %t, want %t", name, got, tc.want)
 		}
 	}
