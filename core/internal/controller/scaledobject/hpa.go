@@ -18,6 +18,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/core/internal/controller/common"
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
 	"github.com/bellows-autoscaler/bellows/core/internal/scaling"
+	"github.com/bellows-autoscaler/bellows/core/internal/scaling/budget"
 )
 
 const (
@@ -40,6 +41,8 @@ type hpaState struct {
 	deletedAt               time.Time
 	// failing says that the last write or deletion was refused.
 	failing bool
+	// reserved is what the budgets keep for the HPA's steps.
+	reserved budget.Reservation
 }
 
 // applyHPA gives the object the HPA that its class calls for, or none. A refused

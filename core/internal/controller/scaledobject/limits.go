@@ -69,11 +69,10 @@ func (c *Controller) claim(ctx context.Context, o *object, observed *observation
 		claim.Wanted = min(claim.Wanted, claim.Replicas)
 		o.RetryAt(observed.at.Add(recheckEvery))
 	}
-	if observed.policy.Class == keda.ClassHPA {
-		claim.Reach = max(claim.Reach, o.hpaReach(observed))
-		if len(observed.Resources) > 0 {
-			o.RetryAt(observed.at.Add(hpaPeriod)) // no reconcile follows the values in an HPA's status
-		}
+	claim.Reach = max(claim.Reach, o.hpa.reserved.Update(o.hpaReach(observed), observed.at))
+	o.RetryAt(o.hpa.reserved.Until)
+	if observed.policy.Class == keda.ClassHPA && len(observed.Resources) > 0 {
+		o.RetryAt(observed.at.Add(hpaPeriod)) // no reconcile follows the values in an HPA's status
 	}
 	observed.grant = observed.budgets.Claim(claim, pod)
 	observed.Ceiling, observed.Weighing = &observed.grant.Ceiling, !observed.grant.Settled

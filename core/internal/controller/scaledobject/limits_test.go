@@ -83,15 +83,18 @@ func TestAScheduleHoldsScaleInThroughARestartButYieldsToAPause(t *testing.T) {
 	})
 }
 
-// rival claims from the budgets as another object of the namespace, and returns its ceiling.
+// rival claims from the budgets as another object of the namespace, and returns its ceiling once the others have answered.
 func (w *world) rival(wanted, replicas, leaving int32) int32 {
+	w.rivalClaims(wanted, replicas, leaving)
+	time.Sleep(6 * time.Second)
+	return w.rivalClaims(wanted, replicas, leaving)
+}
+
+func (w *world) rivalClaims(wanted, replicas, leaving int32) int32 {
 	prod := &keda.ScaledJob{ObjectMeta: metav1.ObjectMeta{Namespace: web.Namespace, Name: "prod", Labels: map[string]string{"tier": "prod"}}}
 	budgets, err := w.core.Limits.Budgets(w.t.Context(), keda.KindScaledJob, prod)
 	w.must(err)
-	claim := budget.Claim{Wanted: wanted, Replicas: replicas, Leaving: leaving}
-	budgets.Claim(claim, nil)
-	time.Sleep(6 * time.Second)
-	return budgets.Claim(claim, nil).Ceiling
+	return budgets.Claim(budget.Claim{Wanted: wanted, Replicas: replicas, Leaving: leaving}, nil).Ceiling
 }
 
 const eight = "capacity: 8, members: [{selector: {matchLabels: {tier: prod}}, priority: 1}, {}]"
@@ -125,6 +128,23 @@ func TestTheLoserShrinksFirstAndTheWinnerGrowsAsItsPodsGo(t *testing.T) {
 			w.wantEvents(1, "BudgetLimited")
 		})
 	}
+}
+
+func TestTheWinnerLeavesRoomForAStepThatTheHPAHasBegun(t *testing.T) {
+	simulate(t, 2, "", "pollingInterval: 5", func(w *world) {
+		w.create(&bellows.ScalingBudget{}, "gpus", eight)
+		w.load(100)
+		w.start()
+		w.pass(time.Second)
+		w.want("the HPA's maximum", w.hpa().Spec.MaxReplicas, 8)
+
+		w.rivalClaims(6, 0, 0)
+		w.pass(time.Second)
+		w.want("the HPA's maximum", w.hpa().Spec.MaxReplicas, 2)
+		w.want("the winner, while a step to 8 may land", w.rivalClaims(6, 0, 0), 0)
+		w.pass(1500 * time.Millisecond)
+		w.want("the winner, after that", w.rivalClaims(6, 0, 0), 6)
+	})
 }
 
 func TestAMemberThatFailsOrIsPausedKeepsWhatItHas(t *testing.T) {
