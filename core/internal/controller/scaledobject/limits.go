@@ -56,9 +56,12 @@ func (c *Controller) claim(ctx context.Context, o *object, observed *observation
 	if o.Tolerates(err) {
 		return false
 	}
+	observed.Budgeted = observed.Budgeted && observed.refusal == nil && !observed.policy.Paused
+	reserved := o.hpa.reserved.Update(o.hpaReach(observed), observed.at)
+	o.RetryAt(o.hpa.reserved.Until)
 	// Bellows cannot move the count of such a workload, so it keeps what it has.
-	if observed.Budgeted = observed.Budgeted && observed.refusal == nil && !observed.policy.Paused; !observed.Budgeted {
-		claim.Keep, claim.Wanted = claim.Reach, claim.Reach
+	if !observed.Budgeted {
+		claim.Keep, claim.Wanted, claim.Reach = claim.Reach, claim.Reach, max(claim.Reach, reserved)
 		observed.budgets.Claim(claim, pod)
 		return true
 	}
@@ -69,8 +72,7 @@ func (c *Controller) claim(ctx context.Context, o *object, observed *observation
 		claim.Wanted = min(claim.Wanted, claim.Replicas)
 		o.RetryAt(observed.at.Add(recheckEvery))
 	}
-	claim.Reach = max(claim.Reach, o.hpa.reserved.Update(o.hpaReach(observed), observed.at))
-	o.RetryAt(o.hpa.reserved.Until)
+	claim.Reach = max(claim.Reach, reserved)
 	if observed.policy.Class == keda.ClassHPA && len(observed.Resources) > 0 {
 		o.RetryAt(observed.at.Add(hpaPeriod)) // no reconcile follows the values in an HPA's status
 	}
@@ -127,7 +129,7 @@ func (c *Controller) countPods(ctx context.Context, o *object, target workload.T
 // hpaReach is the most replicas that the object's HPA may set. One that cannot be
 // written is left out, or it would keep every other member from growing.
 func (o *object) hpaReach(observed *observation) (reach int32) {
-	if observed.Replicas == 0 || o.hpa.failing {
+	if !observed.Budgeted || observed.Replicas == 0 || o.hpa.failing {
 		return 0
 	}
 	for i := range observed.hpas {

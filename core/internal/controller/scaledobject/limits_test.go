@@ -147,6 +147,21 @@ func TestTheWinnerLeavesRoomForAStepThatTheHPAHasBegun(t *testing.T) {
 	})
 }
 
+func TestAPauseLeavesRoomForAStepThatTheHPAHasBegun(t *testing.T) {
+	simulate(t, 2, "", "pollingInterval: 5", func(w *world) {
+		w.create(&bellows.ScalingBudget{}, "gpus", eight)
+		w.load(100)
+		w.start()
+		w.pass(time.Second)
+		w.annotate(keda.AnnotationPaused, "true")
+		w.rivalClaims(6, 0, 0)
+		w.pass(time.Second)
+		w.want("the winner, while a step to 8 may land", w.rivalClaims(6, 0, 0), 0)
+		w.pass(1500 * time.Millisecond)
+		w.want("the winner, after that", w.rivalClaims(6, 0, 0), 6)
+	})
+}
+
 func TestAMemberThatFailsOrIsPausedKeepsWhatItHas(t *testing.T) {
 	for name, change := range map[string]func(*world){
 		"failing": func(w *world) { w.source("queue", source{err: errDown}) },
