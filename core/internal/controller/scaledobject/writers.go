@@ -53,7 +53,7 @@ type hpaStep struct {
 
 // observeOtherWriters notices a change of the count since the last reconcile.
 func (c *Controller) observeOtherWriters(ctx context.Context, o *object, observed *observation) {
-	t, policy := &o.target, observed.policy
+	t := &o.target
 	next := change{to: observed.Replicas, after: t.replicasAt, seenAt: observed.at, inherited: t.replicas == nil}
 	from := t.replicas
 	if next.inherited {
@@ -69,9 +69,7 @@ func (c *Controller) observeOtherWriters(ctx context.Context, o *object, observe
 		t.replicasAt = observed.at
 	}
 	t.replicas = &next.to
-	if policy.Class != keda.ClassNone {
-		c.attributeChanges(ctx, o, observed, false)
-	}
+	c.attributeChanges(ctx, o, observed, false)
 }
 
 // noteChange adds a change to the plan's memory and asks who owns the count now. It reports whether it could.
