@@ -97,7 +97,7 @@ type story struct {
 func newStory(t *testing.T, c *harness.Case) *story {
 	s := &story{c: c, query: harness.NewSource(t).Query("backlog"), web: c.Deployment("web", 0), events: []string{"scaledobject.created", "scaledobject.ready"}}
 	s.history = s.web.Record()
-	s.so = c.ScaledObject(s.web, "spec: {maxReplicaCount: 6}", s.query.Trigger(10))
+	s.so = c.ScaledObject(s.web, "spec: {maxReplicaCount: 6, cooldownPeriod: 3600}", s.query.Trigger(10))
 	s.so.WaitReady()
 	return s
 }
@@ -121,14 +121,12 @@ func (s *story) rise(r *harness.Receiver) {
 func (s *story) fall(r *harness.Receiver) {
 	s.query.Set(20)
 	s.heard(r, "workload.scaling.scalein 6>2")
-	// The workload is held awake until the HPA is at its minimum. A step of the
-	// HPA's that is under way when it goes to sleep would wake it for a moment.
-	s.so.Patch("%s", annotated(keda.AnnotationForceActivation, "true"))
-	s.so.WaitCondition("Active", "True", "forced")
 	s.query.Set(0)
 	s.heard(r, "workload.scaling.scalein 2>1")
-	s.so.Patch("metadata: {annotations: null}")
-	s.heard(r, "workload.scaletozero 1>0")
+	// The cooldown ends only once the HPA is at its minimum. A step of the HPA's
+	// that is under way when the workload goes to sleep would wake it for a moment.
+	s.so.Patch("spec: {cooldownPeriod: 2}")
+	s.heard(r, "scaledobject.updated", "workload.scaletozero 1>0")
 	s.history.Is(0, 1, 4, 6, 2, 1, 0)
 }
 
@@ -141,7 +139,9 @@ func TestAReceiverGetsTheWholeStoryInOrder(t *testing.T) {
 	s.fall(r)
 
 	values := []float64{5, 40, 90, 90, 20, 0, 0}
-	for i, e := range r.Events()[2:] {
+	steps := slices.DeleteFunc(slices.Clone(r.Events()), func(e harness.Received) bool { return !strings.HasPrefix(e.Short(), "workload.") })
+	c.Must(harness.Equal(len(steps), len(values)))
+	for i, e := range steps {
 		var data payload.Scaling
 		c.Must(e.DataAs(&data))
 		c.Must(harness.Equal(e.Source()+" "+e.Subject(), "/kubernetes-default/bellows/keda /kubernetes-default/"+c.Namespace+"/scaledobject/web"))

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,6 +35,10 @@ func TestAScheduleTurnsObjectsOffAndLetsJobsFinish(t *testing.T) {
 	c.ApplyExample("schedule.yaml", `days: [Mon, Tue, Wed, Thu, Fri], from: "20:00", to: "06:00", maxReplicaCount: 2`, "maxReplicaCount: 0", "2027-11-26", "2017-11-26", "2027-11-30", "2017-11-30")
 	web.WaitReplicas(0)
 	batch.WaitEvent("ScheduleWindowStarted", "night")
+	// Once the HPA has seen the workload at zero, no step of its own can still land.
+	waitHPA(c, "keda-hpa-web", "the HPA has stopped", func(hpa *autoscalingv2.HorizontalPodAutoscaler) error {
+		return harness.Contains(fmt.Sprint(hpa.Status.Conditions), "ScalingDisabled")
+	})
 	query.Set(40)
 	other.WaitReplicas(4)
 	web.Holds(0, 2*time.Second)
@@ -71,6 +76,7 @@ func waitShares(c *harness.Case, status func() bellows.ScalingBudgetStatus, want
 func TestABudgetMovesGPUsToProductionAsThePodsThatHadThemGo(t *testing.T) {
 	c := harness.Shared(t)
 	c.ApplyExample("budget.yaml")
+	c.Object("ScalingBudget", "gpus").WaitReady()
 	source := harness.NewSource(t)
 	prodLoad, batchLoad := source.Query("prod").Set(0), source.Query("batch").Set(100)
 	prod, batch := c.Deployment("prod", 0), c.Deployment("batch", 0)

@@ -108,8 +108,8 @@ func TestKServesHabitsCauseNoLoopOfWrites(t *testing.T) {
 	model.WaitReplicas(2)
 	c.Eventually("a full replace, which drops the finalizer and the label", func() error { return replace() })
 	model.WaitReplicas(3)
-	c.Object("ScaledObject", model.Name).WaitCondition("HPAActive", "True")
 	waitStepStored(c, model.Name, 3)
+	c.Object("ScaledObject", model.Name).WaitCondition("HPAActive", "True")
 
 	c.Must(c.Get(model.Name, &stored))
 	var kinds []keda.ConditionType
@@ -139,6 +139,7 @@ func TestTwoModelsShareEightGPUsFromZero(t *testing.T) {
 		replacements = append(replacements, "{interceptorRoute: "+route+`, scalerAddress: "bellows-http-scaler.bellows:9090"}`, string(trigger))
 	}
 	c.ApplyExample("model-serving/two-models.yaml", replacements...)
+	c.Object("ScalingBudget", "gpus").WaitReady()
 
 	batchProxy.Set(200)
 	pods := summarise.WaitPods(8)
