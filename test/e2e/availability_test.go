@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -167,6 +168,8 @@ func aKilledLeaderIsReplaced(r *trio) {
 
 func aStoppedLeaderHandsOver(r *trio) {
 	stopped := r.leader()
+	// A stop cancels a write whose answer is still on its way, and that step has no event.
+	waitLogged(r.Case, stopped.Process, fmt.Sprintf("from %d to %d", len(r.counts)-1, len(r.counts)))
 	stopped.stopReading()
 	stopped.Signal(syscall.SIGTERM)
 	r.raise()

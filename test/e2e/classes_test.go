@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/test/harness"
 )
@@ -59,7 +57,7 @@ func TestClassDirectSettlesWhereTheRealHPADoes(t *testing.T) {
 			query := harness.NewSource(t).Query("backlog").Set(float64(tc.loads[0]))
 			var workloads []*harness.Workload
 			for _, class := range []string{"hpa", "direct"} {
-				workloads = append(workloads, c.Deployment(class, 0))
+				workloads = append(workloads, c.Widget(class, 0))
 				c.ScaledObject(workloads[len(workloads)-1], ofClass(class, "spec: "+strings.ReplaceAll(tc.spec, "\t", " ")), query.Trigger(10))
 			}
 			for i, load := range tc.loads {
@@ -67,12 +65,8 @@ func TestClassDirectSettlesWhereTheRealHPADoes(t *testing.T) {
 				for _, w := range workloads {
 					w.WaitReplicas(tc.counts[i])
 				}
-				// The HPA's tolerance goes by the pods that exist.
-				c.Eventually("the pods have followed", func() error {
-					var deployment appsv1.Deployment
-					c.Must(c.Get("hpa", &deployment))
-					return harness.Equal(int(deployment.Status.Replicas), tc.counts[i])
-				})
+				// The HPA's tolerance goes by the status. A Deployment's passes through the counts in between, where the HPA could settle.
+				workloads[0].Patch("status: {replicas: %d}", tc.counts[i])
 				c.Consistently(fmt.Sprintf("both stay settled under a load of %d", load), 3*time.Second, func() error {
 					byHPA, _ := workloads[0].Replicas()
 					direct, _ := workloads[1].Replicas()
@@ -128,7 +122,7 @@ func TestChangingClassUnderLoadNeverDipsAndLeavesNoHPA(t *testing.T) {
 			waitHPANames(c)
 		}
 		if keda.AutoscalerClass(class).Acts() {
-			want = append(want, want[len(want)-1]+2)
+			want = append(want, want[len(want)-1]+1) // below 10, so that each count is outside the last one's tolerance
 			query.Set(float64(10 * want[len(want)-1]))
 			web.WaitReplicas(want[len(want)-1])
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
 	explain "github.com/bellows-autoscaler/bellows/core/api/explain/v1alpha1"
@@ -59,6 +60,12 @@ func TestExplainNamesTheRuleThatHolds(t *testing.T) {
 			c := harness.Shared(t)
 			_, so, query := busy(c, ofClass(class, window))
 			waitSays(c, "explain web", "Deployment/web, under class "+class, "OnTarget", "ceil(30 / 10 per replica) = 3", "Recent changes", "-> 3", "s0-prometheus", "█")
+			// The HPA's tolerance goes by the pods that exist.
+			c.Eventually("the pods have followed", func() error {
+				var deployment appsv1.Deployment
+				c.Must(c.Get("web", &deployment))
+				return harness.Equal(deployment.Status.Replicas, 3)
+			})
 			query.Set(32)
 			waitSays(c, "explain web", "WithinTolerance", "ceil(32 / 10 per replica) = 4")
 			query.Set(5)

@@ -25,6 +25,7 @@ func TestAFailingSourceKeepsThePoolAndNothingMore(t *testing.T) {
 
 	query.Set(100)
 	jobs.Wait(tally{Created: 5})
+	sj.WaitReady()
 	query.Answer(broken)
 	sj.WaitCondition("Ready", "False", "TriggerError")
 	sj.Patch("spec: {maxReplicaCount: 50}")

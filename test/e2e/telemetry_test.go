@@ -156,6 +156,7 @@ func followMetrics(c *harness.Case, address string, jobSource *harness.Source, s
 		return errors.Join(harness.Equal(min(value(errorsOf+scaler("scaledobject")), value(errorsOf+scaler("scaledjob"))) >= 2, true),
 			harness.Equal(value("keda_scaler_metrics_value"+scaler("scaledobject")), -1))
 	})
+	so.WaitCondition("Ready", "False")
 	query.Set(30)
 	so.WaitReady()
 	counted := value(errorsOf + scaler("scaledobject"))
