@@ -49,7 +49,11 @@ func (h *History) putBackByHPA(o *Object, i int) bool {
 	byHPA := slices.ContainsFunc(o.HPAStatuses, func(s HPAStatus) bool {
 		return s.Desired == back.Replicas && soon(s.ScaledAt, back.At) && soon(back.At, s.ScaledAt)
 	})
-	return byHPA && zero.Replicas == 0 && next.Replicas == 0 && soon(zero.At, back.At) && soon(back.At, next.At)
+	// The step lasts as long as its request for the metric, which a frozen replica answers only when it thaws.
+	waited := slices.ContainsFunc(h.Outages, func(out Outage) bool {
+		return out.From.Before(zero.At) && out.To.After(zero.At) && soon(out.To, back.At)
+	})
+	return byHPA && zero.Replicas == 0 && next.Replicas == 0 && (waited || soon(zero.At, back.At)) && soon(back.At, next.At)
 }
 
 // roundLoads returns the formula's result for each round that a step at that time may rest on.

@@ -80,6 +80,7 @@ func TestEachRuleTellsABrokenPromiseFromAnExcusedOne(t *testing.T) {
 		web.Triggers[0].Answers[2].Load, web.Counts[2].Replicas, web.HPAStatuses = 30, 0, statuses
 		web.Counts = append(web.Counts, Count{At: at(second), Replicas: 1}, Count{At: at(goneAt)})
 	}
+	freeze := func(from, to int) { h.Outages = []Outage{{From: at(from), To: at(to)}} }
 	kill := func(second int) { h.Stalls = []Stall{{From: at(second), To: at(second + 3), CoreEnded: at(second)}} }
 
 	for name, tc := range map[string]struct {
@@ -110,6 +111,9 @@ func TestEachRuleTellsABrokenPromiseFromAnExcusedOne(t *testing.T) {
 		"a replica that the HPA put back": {Formulas, func() { putBack(102, 103, HPAStatus{at(102), at(102), 1}) }, ""},
 		"one that Bellows put back":       {Formulas, func() { putBack(102, 103) }, "from 0 to 1"},
 		"one that came back much later":   {Formulas, func() { putBack(108, 109, HPAStatus{at(108), at(108), 1}) }, "from 0 to 1"},
+		"one held by a frozen replica":    {Formulas, func() { putBack(108, 109, HPAStatus{at(108), at(108), 1}); freeze(95, 107) }, ""},
+		"one long after a freeze":         {Formulas, func() { putBack(118, 119, HPAStatus{at(118), at(118), 1}); freeze(95, 107) }, "from 0 to 1"},
+		"one after a later freeze":        {Formulas, func() { putBack(118, 119, HPAStatus{at(118), at(118), 1}); freeze(107, 117) }, "from 0 to 1"},
 		"one that was left running":       {Formulas, func() { putBack(102, 109, HPAStatus{at(102), at(102), 1}) }, "from 0 to 1"},
 
 		"a maximum ignored in an outage":  {Maximums, func() { lower(50) }, "still at 4, and the maximum is 1"},
