@@ -127,6 +127,9 @@ func (c *Controller[R, S]) Reconcile(ctx context.Context, request reconcile.Requ
 	o := e.object
 	o.begin(cached, leader.CanWrite, leader.Term != nil || c.Shadow)
 	o.RetryAt(heldUntil)
+	if !o.HasFinalizer() {
+		o.confirmRemoval()
+	}
 	if c.Shadow {
 		o.Shadow.Track(c.ShadowSummary, string(o.Kind), metaOf(cached), fieldsOf(cached).pollingInterval)
 	}
@@ -221,6 +224,7 @@ func (c *Controller[R, S]) forget(name types.NamespacedName) {
 	delete(c.entries, name)
 	c.mu.Unlock()
 	if e.object != nil {
+		e.object.confirmRemoval()
 		e.object.cancel()
 		e.object.Feed.Close()
 		e.object.Shadow.Forget()

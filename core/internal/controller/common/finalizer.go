@@ -24,7 +24,8 @@ type finalizer struct {
 	retryAt  time.Time
 	// refusal is why it could not be added.
 	refusal error
-	removed bool
+	// unconfirmed says that a removal got no answer, and removed that its event has been recorded.
+	unconfirmed, removed bool
 }
 
 // AddFinalizer adds the finalizer and the labels, if any is missing. If a policy
@@ -76,12 +77,27 @@ func (o *Object[R]) HasFinalizer() bool {
 // last finalizer yields no new version, so a reconcile on a late cache comes here again.
 func (o *Object[R]) RemoveFinalizer(ctx context.Context) error {
 	_, err := o.writer.patch(ctx, o.Stored, func(next client.Object) { controllerutil.RemoveFinalizer(next, keda.Finalizer) })
-	if err = client.IgnoreNotFound(err); err != nil || o.finalizer.removed {
+	if err = client.IgnoreNotFound(err); err != nil {
+		o.finalizer.unconfirmed = o.finalizer.unconfirmed || apierror.MayBeStored(err)
 		return err
+	}
+	o.recordRemoval()
+	return nil
+}
+
+// confirmRemoval is called once the cache shows that the finalizer is gone. After this term, another leader may have removed it.
+func (o *Object[R]) confirmRemoval() {
+	if o.finalizer.unconfirmed && o.Lifetime.Err() == nil {
+		o.recordRemoval()
+	}
+}
+
+func (o *Object[R]) recordRemoval() {
+	if o.finalizer.removed {
+		return
 	}
 	o.finalizer.removed = true
 	o.Events.Record(metaOf(o.Stored), events.Event{
 		Warning: true, Reason: o.Kind.Reason("Deleted"), Message: string(o.Kind) + " was deleted", Type: o.Kind.EventType("removed"),
 	})
-	return nil
 }

@@ -1,6 +1,7 @@
 package triggerauth
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -13,6 +14,7 @@ import (
 
 	keda "github.com/bellows-autoscaler/bellows/core/api/keda/v1alpha1"
 	"github.com/bellows-autoscaler/bellows/core/internal/events"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/apierror"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/leaderelection"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/watchscope"
 )
@@ -33,6 +35,8 @@ type reconciler struct {
 type history struct {
 	mu      sync.Mutex
 	objects map[client.ObjectKey]announced
+	// removals last until the cache shows that the finalizer is gone.
+	removals map[client.ObjectKey]*removal
 }
 
 // lockHistory returns the history of this term. The caller must unlock it.
@@ -40,7 +44,7 @@ func (r *reconciler) lockHistory() *history {
 	h := r.histories.Get(r.term())
 	h.mu.Lock()
 	if h.objects == nil {
-		h.objects = map[client.ObjectKey]announced{}
+		h.objects, h.removals = map[client.ObjectKey]announced{}, map[client.ObjectKey]*removal{}
 	}
 	return h
 }
@@ -50,6 +54,12 @@ func (r *reconciler) lockHistory() *history {
 type announced struct {
 	uid        types.UID
 	generation int64
+}
+
+// removal is a write that removed an object's finalizer, or that got no answer and may have.
+type removal struct {
+	auth      client.Object
+	announced bool
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -65,19 +75,20 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 	auth, status := r.kind.empty()
 	if err := r.client.Get(ctx, key, auth); err != nil {
 		if apierrors.IsNotFound(err) {
+			r.confirmRemoval(key, nil)
 			r.forget(key)
 		}
 		return err
 	}
+	r.confirmRemoval(key, auth)
 	if auth.GetDeletionTimestamp() != nil {
-		removed, err := r.editFinalizer(ctx, auth, controllerutil.RemoveFinalizer)
-		if removed {
-			r.record(auth, r.kind.deleted())
-		}
-		return err
+		return r.finalize(ctx, auth)
 	}
 	added, err := r.editFinalizer(ctx, auth, controllerutil.AddFinalizer)
 	if err != nil {
+		if apierror.MayBeStored(err) {
+			r.noteNew(auth)
+		}
 		return err
 	}
 	r.announce(auth, added)
@@ -89,6 +100,45 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 	patch := patchFrom(auth)
 	*status = want
 	return r.statuses.Write(auth, want, func() error { return r.client.Status().Patch(ctx, auth, patch) })
+}
+
+// finalize lets a deleted object go.
+func (r *reconciler) finalize(ctx context.Context, auth client.Object) error {
+	removed, err := r.editFinalizer(ctx, auth, controllerutil.RemoveFinalizer)
+	if !removed && !apierror.MayBeStored(err) {
+		return err
+	}
+	key := client.ObjectKeyFromObject(auth)
+	h := r.lockHistory()
+	last := cmp.Or(h.removals[key], &removal{auth: auth})
+	h.removals[key] = last
+	h.mu.Unlock()
+	if removed {
+		r.announceRemoval(last)
+	}
+	return err
+}
+
+// confirmRemoval ends a removal once the cache shows it. cached is nil if no object has that name.
+func (r *reconciler) confirmRemoval(key client.ObjectKey, cached client.Object) {
+	h := r.lockHistory()
+	last := h.removals[key]
+	done := last != nil && (cached == nil || cached.GetUID() != last.auth.GetUID() || !controllerutil.ContainsFinalizer(cached, keda.Finalizer))
+	if done {
+		delete(h.removals, key)
+	}
+	h.mu.Unlock()
+	if done {
+		r.announceRemoval(last)
+	}
+}
+
+// announceRemoval needs no lock, since the reconciles of one name never overlap.
+func (r *reconciler) announceRemoval(last *removal) {
+	if !last.announced {
+		last.announced = true
+		r.record(last.auth, r.kind.deleted())
+	}
 }
 
 // editFinalizer reports whether it changed the object. The patch is conditional, so only one call can.
@@ -128,12 +178,19 @@ func (r *reconciler) announce(auth client.Object, addedFinalizer bool) {
 // noteCreation marks an object as new even if its manifest brings the finalizer
 // along, as one restored from a backup does.
 func (r *reconciler) noteCreation(e event.CreateEvent) bool {
-	h := r.lockHistory()
-	defer h.mu.Unlock()
-	if key := client.ObjectKeyFromObject(e.Object); !e.IsInInitialList && h.objects[key].uid != e.Object.GetUID() {
-		h.objects[key] = announced{uid: e.Object.GetUID()}
+	if !e.IsInInitialList {
+		r.noteNew(e.Object)
 	}
 	return true
+}
+
+// noteNew has an object announced as new, unless it is known.
+func (r *reconciler) noteNew(auth client.Object) {
+	h := r.lockHistory()
+	defer h.mu.Unlock()
+	if key := client.ObjectKeyFromObject(auth); h.objects[key].uid != auth.GetUID() {
+		h.objects[key] = announced{uid: auth.GetUID()}
+	}
 }
 
 func (r *reconciler) forget(key client.ObjectKey) {

@@ -1,6 +1,7 @@
 package triggerauth
 
 import (
+	"context"
 	"slices"
 	"testing"
 
@@ -107,6 +108,41 @@ func TestEachStepOfALifeIsReportedOnce(t *testing.T) {
 				t.Fatal("the object, or its history, is still there")
 			}
 		})
+	}
+}
+
+// losingAnswers fails each patch with a timeout, and with stored, only after it has stored it.
+type losingAnswers struct {
+	client.Client
+	stored bool
+}
+
+func (c losingAnswers) Patch(ctx context.Context, o client.Object, patch client.Patch, _ ...client.PatchOption) error {
+	if c.stored {
+		_ = c.Client.Patch(ctx, o, patch)
+	}
+	return context.DeadlineExceeded
+}
+
+func TestAFinalizersWriteThatGetsNoAnswerIsReportedOnce(t *testing.T) {
+	for _, others := range [][]string{nil, {"example.com/keep"}} {
+		for _, stored := range []bool{true, false} {
+			f := newFixture(t, namespacedKind, others...)
+			unanswered := func() {
+				api := f.client
+				f.client, f.events = losingAnswers{api, stored}, nil
+				if _, err := f.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(f.auth)}); err == nil || f.events != nil {
+					t.Fatalf("got %v and the events %q, want an error and none", err, f.events)
+				}
+				f.client = api
+			}
+			unanswered()
+			f.settle("TriggerAuthenticationAdded keda.authentication.triggerauthentication.created.v1")
+			f.must(f.client.Delete(t.Context(), f.auth))
+			unanswered()
+			f.settle("TriggerAuthenticationDeleted keda.authentication.triggerauthentication.removed.v1")
+			f.settle()
+		}
 	}
 }
 

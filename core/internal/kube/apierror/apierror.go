@@ -19,6 +19,9 @@ func IsRefusal(err error) bool {
 	return code >= http.StatusBadRequest && code != http.StatusConflict && !isTransientCode(code)
 }
 
+// MayBeStored reports whether a write that failed may have been stored all the same, as when its answer was lost.
+func MayBeStored(err error) bool { return IsMarkedTransient(Mark(err)) }
+
 // IsTransient reports whether a request to the API server failed for a reason
 // that says nothing of the object: the server was unreachable, slow or overloaded.
 // Use it only on the error of such a request, since any network error counts.
