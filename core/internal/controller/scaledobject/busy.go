@@ -85,7 +85,7 @@ func (c *Controller) planWithPods(ctx context.Context, o *object, observed *obse
 	}
 	stale := !current && plan.Replicas < observed.Replicas
 	if stale {
-		// Not the present, or each reconcile would read the quick triggers again while it waits for a slow one.
+		// Only the old readings are renewed. Otherwise each reconcile would read the quick triggers again while it waits for a slow one.
 		o.Feed.Subscription.Refresh(slices.MaxFunc([]time.Time{listing.dueAt, observed.at.Add(-busyPodsEvery)}, time.Time.Compare))
 	}
 	if settling || stale {

@@ -131,35 +131,27 @@ func TestTheLoserShrinksFirstAndTheWinnerGrowsAsItsPodsGo(t *testing.T) {
 }
 
 func TestTheWinnerLeavesRoomForAStepThatTheHPAHasBegun(t *testing.T) {
-	simulate(t, 2, "", "pollingInterval: 5", func(w *world) {
-		w.create(&bellows.ScalingBudget{}, "gpus", eight)
-		w.load(100)
-		w.start()
-		w.pass(time.Second)
-		w.want("the HPA's maximum", w.hpa().Spec.MaxReplicas, 8)
+	for _, paused := range []bool{false, true} {
+		simulate(t, 2, "", "pollingInterval: 5", func(w *world) {
+			w.create(&bellows.ScalingBudget{}, "gpus", eight)
+			w.load(100)
+			w.start()
+			w.pass(time.Second)
+			w.want("the HPA's maximum", w.hpa().Spec.MaxReplicas, 8)
 
-		w.rivalClaims(6, 0, 0)
-		w.pass(time.Second)
-		w.want("the HPA's maximum", w.hpa().Spec.MaxReplicas, 2)
-		w.want("the winner, while a step to 8 may land", w.rivalClaims(6, 0, 0), 0)
-		w.pass(1500 * time.Millisecond)
-		w.want("the winner, after that", w.rivalClaims(6, 0, 0), 6)
-	})
-}
-
-func TestAPauseLeavesRoomForAStepThatTheHPAHasBegun(t *testing.T) {
-	simulate(t, 2, "", "pollingInterval: 5", func(w *world) {
-		w.create(&bellows.ScalingBudget{}, "gpus", eight)
-		w.load(100)
-		w.start()
-		w.pass(time.Second)
-		w.annotate(keda.AnnotationPaused, "true")
-		w.rivalClaims(6, 0, 0)
-		w.pass(time.Second)
-		w.want("the winner, while a step to 8 may land", w.rivalClaims(6, 0, 0), 0)
-		w.pass(1500 * time.Millisecond)
-		w.want("the winner, after that", w.rivalClaims(6, 0, 0), 6)
-	})
+			if paused {
+				w.annotate(keda.AnnotationPaused, "true")
+			}
+			w.rivalClaims(6, 0, 0)
+			w.pass(time.Second)
+			if !paused { // a pause deletes the HPA
+				w.want("the HPA's maximum", w.hpa().Spec.MaxReplicas, 2)
+			}
+			w.want("the winner, while a step to 8 may land", w.rivalClaims(6, 0, 0), 0)
+			w.pass(1500 * time.Millisecond)
+			w.want("the winner, after that", w.rivalClaims(6, 0, 0), 6)
+		})
+	}
 }
 
 func TestAMemberThatFailsOrIsPausedKeepsWhatItHas(t *testing.T) {
