@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/apierror"
 	"github.com/bellows-autoscaler/bellows/core/internal/scaling"
 	"github.com/bellows-autoscaler/bellows/core/internal/scaling/jobcount"
 	"github.com/bellows-autoscaler/bellows/core/internal/trigger/feed"
@@ -160,7 +161,7 @@ func (m *jobManager) settleBatch(decision decided, generation int64, writes []*w
 			m.expectations.created(w.job, now)
 		case apierrors.IsAlreadyExists(w.err):
 			m.expectations.addUnconfirmed(w.job.name, true, now)
-		case mayHaveLanded(w.err):
+		case apierror.MayBeStored(w.err):
 			m.expectations.addUnconfirmed(w.job.name, false, now)
 			fallthrough
 		default:

@@ -2,17 +2,12 @@ package scaledjob
 
 import (
 	"context"
-	"errors"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/apierror"
 	"github.com/bellows-autoscaler/bellows/core/internal/kube/backoff"
-	"github.com/bellows-autoscaler/bellows/core/internal/kube/leaderelection"
 )
 
 const (
@@ -125,12 +120,4 @@ func (s *retryState) fail(err error, now time.Time) bool {
 	}
 	s.reported = true
 	return true
-}
-
-// mayHaveLanded reports whether a write that failed may have been carried out all the same.
-func mayHaveLanded(err error) bool {
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return false
-	}
-	return !errors.Is(err, leaderelection.ErrNotLeading) && !apierror.IsRefusal(err) && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err)
 }

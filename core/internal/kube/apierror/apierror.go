@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/bellows-autoscaler/bellows/core/internal/failure"
+	"github.com/bellows-autoscaler/bellows/core/internal/kube/leaderelection"
 )
 
 // IsRefusal reports whether the API server turned a request down for what it asks.
@@ -20,7 +21,12 @@ func IsRefusal(err error) bool {
 }
 
 // MayBeStored reports whether a write that failed may have been stored all the same, as when its answer was lost.
-func MayBeStored(err error) bool { return IsMarkedTransient(Mark(err)) }
+func MayBeStored(err error) bool {
+	if op, ok := errors.AsType[*net.OpError](err); err == nil || (ok && op.Op == "dial") {
+		return false
+	}
+	return !errors.Is(err, leaderelection.ErrNotLeading) && !IsRefusal(err) && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err)
+}
 
 // IsTransient reports whether a request to the API server failed for a reason
 // that says nothing of the object: the server was unreachable, slow or overloaded.
